@@ -1,0 +1,1 @@
+"""The parts that flows and the service are built from, in layers."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, strict settings, safe files, progress and the workspace."""

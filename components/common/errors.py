@@ -1,0 +1,37 @@
+"""The errors that users see, as a message with no traceback."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class ReelgateError(Exception):
+    """Something that the user can put right. The message names the cause and what to do."""
+
+
+class UnreadableError(ReelgateError):
+    """A file that cannot be taken as a video or a picture."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name, self.cause = name, cause
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """The closest valid word as a question, or else all of them."""
+    choices = sorted(valid)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}."
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """A list short enough for a message."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

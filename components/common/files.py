@@ -1,0 +1,72 @@
+"""Atomic writes, content hashes and versioned JSON."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from reelgate.components.common.errors import ReelgateError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path for a file or a new folder, which becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        remove(scratch)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ReelgateError(f"{path} is not valid JSON ({error}). Mend it or restore a copy.") from None
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A stored record, unless a later reelgate wrote it."""
+    record = read_json(path)
+    if record["format"] > newest:
+        raise ReelgateError(
+            f"{path} has format {record['format']}, and this reelgate reads up to {newest}. Upgrade reelgate."
+        )
+    return record
+
+
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()[:32]
+
+
+def digest(*parts: Any) -> str:
+    """A short name for some JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,56 @@
+"""Settings that are typed and frozen, and that refuse unknown keys."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from reelgate.components.common.errors import ReelgateError, suggest
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if values is None:  # a YAML section with nothing under it
+            return {}
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown setting '{key}'. {suggest(str(key), cls.model_fields)}")
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, where: str) -> Self:
+        """Validate what a user wrote in the place called `where`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            if first["type"] == "value_error":
+                message = str(first["ctx"]["error"])
+            else:
+                message = f"{first['msg'].removeprefix('Input ')}, but is {first['input']!r}."
+            raise ReelgateError(": ".join(filter(None, [where, key, message]))) from None
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        if isinstance(result.get(key), Mapping) and isinstance(value, Mapping | None):
+            value = merged(result[key], value or {})
+        result[key] = value
+    return result
+
+
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """{"a.b": 1} as {"a": {"b": 1}}."""
+    result: dict[str, Any] = {}
+    for key, value in dotted.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        result = merged(result, value)
+    return result

@@ -1,0 +1,1 @@
+"""Datasets: layouts, versions, splits, the clip cache and the audit."""

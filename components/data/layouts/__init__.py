@@ -1,0 +1,1 @@
+"""Recognise datasets as they are downloaded."""

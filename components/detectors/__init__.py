@@ -1,0 +1,1 @@
+"""The detectors, one to a file, and their catalogue."""

@@ -1,0 +1,1 @@
+"""Score tables, metrics with intervals, and reports."""

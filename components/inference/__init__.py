@@ -1,0 +1,1 @@
+"""Model bundles, and verdicts from them."""

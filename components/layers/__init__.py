@@ -1,0 +1,1 @@
+"""Network parts: trunks, capsules and routing."""

@@ -1,0 +1,1 @@
+"""Batches, the training loop, the sweep and calibration."""

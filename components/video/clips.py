@@ -1,0 +1,112 @@
+"""The one way from a file to the pictures that a model sees, in training, evaluation and service alike."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from reelgate.components.video.boxes import overlap, squared
+from reelgate.components.video.crop import cut, filtered, grey
+from reelgate.components.video.decode import open_source
+from reelgate.components.video.finder import Finder
+from reelgate.components.video.flow import flow_picture, lucas_kanade
+from reelgate.components.video.inputs import Input, sample, windows
+from reelgate.components.video.tracks import Sighting, attribute, link
+
+STAYS_IN_BOX = 0.3  # the overlap of a face's two boxes that a flow picture needs
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One input's pictures of one video, a row for each face in each sampled frame."""
+
+    pixels: np.ndarray  # (rows, size, size, 3) bytes
+    faces: np.ndarray  # whose picture it is; face 0 is the most prominent
+    times: np.ndarray
+    boxes: np.ndarray
+    sampled: int  # frames that were sampled, with a face or without
+    broken: int = 0  # flow fields that were not finite, and were left out
+
+
+@dataclass(frozen=True)
+class Footage:
+    clips: dict[Input, Clip]
+    notes: list[str]  # damage to the file
+
+
+@dataclass
+class _Cutter:
+    """Collects one input's pictures as the frames go by."""
+
+    spec: Input
+    frames: list[int]
+    pictures: list[tuple[Sighting, np.ndarray]] = field(default_factory=list)
+    # Flow pictures that are half made, by the frame that completes them.
+    waiting: dict[int, list[tuple[Sighting, np.ndarray]]] = field(default_factory=lambda: defaultdict(list))
+    partners: dict[Sighting, Sighting] = field(default_factory=dict)
+    broken: int = 0
+
+    def see(self, number: int, frame: np.ndarray, sightings: list[Sighting]) -> None:
+        for first, before in self.waiting.pop(number, []):
+            self._finish_flow(first, before, frame, sightings)
+        for sighting in sightings if number in self.frames else ():
+            crop = self._crop(frame, sighting)
+            if self.spec.kind == "rgb":
+                self.pictures.append((sighting, crop))
+            else:
+                self.waiting[number + self.spec.reach].append((sighting, grey(crop)))
+
+    def _crop(self, frame: np.ndarray, sighting: Sighting) -> np.ndarray:
+        spec = self.spec
+        return filtered(cut(frame, squared(sighting.box, spec.margin), spec.size), spec.sharpen, spec.blur)
+
+    def _finish_flow(self, first: Sighting, before: np.ndarray, frame: np.ndarray, seen: list[Sighting]) -> None:
+        overlaps = [overlap(first.box[None], sighting.box[None]).item() for sighting in seen]
+        if max(overlaps, default=0) < STAYS_IN_BOX:
+            return
+        # Both frames are cut with the first box, or the face finder's jitter would count as motion.
+        flow = lucas_kanade(before, grey(self._crop(frame, first)))
+        if np.isfinite(flow).all():
+            self.partners[first] = seen[int(np.argmax(overlaps))]
+            self.pictures.append((first, flow_picture(flow)))
+        else:
+            self.broken += 1
+
+    def clip(self, owners: dict[Sighting, int | None], times: np.ndarray) -> Clip:
+        kept = [
+            (sighting, picture)
+            for sighting, picture in self.pictures
+            if owners[sighting] is not None and owners[self.partners.get(sighting, sighting)] == owners[sighting]
+        ]
+        return Clip(
+            pixels=np.array([picture for _, picture in kept], np.uint8).reshape(-1, *[self.spec.size] * 2, 3),
+            faces=np.array([owners[sighting] for sighting, _ in kept], int),
+            times=times[[sighting.frame for sighting, _ in kept]],
+            boxes=np.array([sighting.box for sighting, _ in kept], np.float32).reshape(-1, 4),
+            sampled=len(self.frames),
+            broken=self.broken,
+        )
+
+
+def read_clips(path: Path, inputs: Iterable[Input]) -> Footage:
+    """Decode a file once for all the inputs. Each input's clip is what it would be if asked for alone."""
+    source = open_source(path)
+    stretches = windows(source)
+    cutters = [_Cutter(spec, sample(spec, stretches, len(source.times))) for spec in dict.fromkeys(inputs)]
+    # The last frame is searched too, for a face that enters during the last window.
+    finder = Finder({stretch.start for stretch in stretches} | {stretches[-1][-1]}, source.cropped)
+    wanted = {frame + ahead for c in cutters for frame in c.frames for ahead in (0, c.spec.reach)}
+    seen = []
+    for number, frame in source.frames(wanted | finder.search_frames):
+        seen.append(finder.find(number, frame))
+        for cutter in cutters:
+            cutter.see(number, frame, seen[-1])
+    if not seen:
+        raise source.refuse("none of its frames decodes. Copy or export it again.")
+    tracks = link(finder.searches)
+    owners: dict[Sighting, int | None] = {}
+    for sightings in seen:
+        owners.update(zip(sightings, attribute(sightings, tracks), strict=True))
+    return Footage({cutter.spec: cutter.clip(owners, source.times) for cutter in cutters}, source.notes)

@@ -1,0 +1,86 @@
+"""A decoded frame as a player shows it: upright, with square pixels, in sRGB."""
+
+from functools import cache
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+PQ, HLG = 16, 18  # transfer functions, as ITU-T H.273 numbers them
+BT2020, UNSPECIFIED = 9, 2
+BT2020_TO_709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
+WHITE_NITS = 203  # diffuse white in HDR, by ITU-R BT.2408
+KNEE = 0.4  # light above this share of white is compressed
+
+
+class Display:
+    def __init__(self, aspect: float) -> None:
+        self.aspect = aspect
+        self.matrix: np.ndarray | None = None
+        self.reformatter = VideoReformatter()
+
+    def notice(self, frame: av.VideoFrame) -> None:
+        """Take the rotation and mirroring tag from the stream's first frame."""
+        if self.matrix is None:
+            tag: Any = frame.side_data.get("DISPLAYMATRIX")
+            self.matrix = np.eye(2) if tag is None else np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2]
+
+    def rgb(self, frame: av.VideoFrame) -> np.ndarray:
+        wide = frame.color_trc in (PQ, HLG) or frame.color_primaries == BT2020
+        # Players take untagged HD video as BT.709; FFmpeg would take it as BT.601.
+        untagged_hd = frame.colorspace == UNSPECIFIED and min(frame.width, frame.height) >= 720
+        pixels = self.reformatter.reformat(
+            frame,
+            width=round(frame.width * max(self.aspect, 1)),
+            height=round(frame.height / min(self.aspect, 1)),
+            format="rgb48le" if wide else "rgb24",
+            src_colorspace="ITU709" if untagged_hd else None,
+            src_color_range=frame.color_range,
+            threads=1,
+        ).to_ndarray()
+        return self._upright(_to_srgb(pixels, frame) if wide else pixels)
+
+    def _upright(self, pixels: np.ndarray) -> np.ndarray:
+        assert self.matrix is not None
+        (a, b), (c, d) = self.matrix.astype(float)  # a point (x, y) is shown at (ax + cy, bx + dy)
+        if abs(b) > abs(a):
+            pixels, a, d = cv2.transpose(pixels), c, b
+        if a < 0 or d < 0:
+            pixels = cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
+        return pixels
+
+
+def _to_srgb(pixels: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    light = _light_table(frame.color_trc)[pixels]
+    if frame.color_primaries == BT2020:
+        light = cv2.transform(light, BT2020_TO_709)
+    steps = np.clip(light * 8192, 0, 65535).astype(np.uint16)
+    return _tone_table(frame.color_trc in (PQ, HLG))[steps]
+
+
+@cache
+def _light_table(transfer: int) -> np.ndarray:
+    """Linear light for each 16-bit code, where 1 is diffuse white (ITU-R BT.2100)."""
+    code = np.linspace(0, 1, 65536)
+    if transfer == PQ:
+        root = code ** (1 / 78.84375)
+        nits = 10000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578)
+    elif transfer == HLG:
+        scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+        nits = 1000 * scene**1.2
+    else:
+        nits = WHITE_NITS * code**2.4
+    return (nits / WHITE_NITS).astype(np.float32)
+
+
+@cache
+def _tone_table(hdr: bool) -> np.ndarray:
+    light = np.arange(65536) / 8192
+    if hdr:
+        above = np.maximum(light - KNEE, 0)
+        light = np.minimum(light, KNEE) + above / (1 + above / (1 - KNEE))
+    return np.round(255 * light.clip(0, 1) ** (1 / 2.4)).astype(np.uint8)

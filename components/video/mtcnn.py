@@ -1,0 +1,116 @@
+"""Find faces with facenet-pytorch's three MTCNN networks.
+
+The cascade around them is ours. It runs the whole image pyramid as one picture, cuts patches with OpenCV, and
+offers the last stage alone, which follows a known face for a small part of the cost of a search.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import torch
+from facenet_pytorch.models.mtcnn import ONet, PNet, RNet
+
+from reelgate.components.video.boxes import distinct, overlap, sides, squared
+from reelgate.components.video.crop import cut, halved
+
+THRESHOLDS = (0.6, 0.7, 0.85)
+PYRAMID_STEP = 0.709
+CELL = 12  # the first network's field of view
+GAP = 4  # between pyramid levels; it also lets a face that fills the frame be seen whole
+MAX_CANDIDATES = 384
+MAX_FACES = 12
+STEADY = 0.7  # a box that overlaps its starting point this much needs no second look
+NO_FACES = np.zeros((0, 5), np.float32)
+
+
+@cache
+def _networks() -> list[torch.nn.Module]:
+    # Building a network draws random numbers, which must not disturb a seeded run.
+    with torch.random.fork_rng(devices=[]):
+        return [net().eval().to(memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
+
+
+def _run(stage: int, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One network's box corrections and face probabilities."""
+    batch = torch.from_numpy((pictures.astype(np.float32) - 127.5) / 128).permute(0, 3, 1, 2)
+    with torch.inference_mode():
+        corrections, *_, probabilities = _networks()[stage](batch)
+    return corrections.numpy(), probabilities[:, 1].numpy()
+
+
+def search(frame: np.ndarray, smallest: float) -> np.ndarray:
+    """Faces from about `smallest` pixels up, largest first: rows of a box and its confidence."""
+    small, shrink = frame, 1
+    while smallest / shrink >= 3 * CELL and min(small.shape[:2]) > 1:
+        small, shrink = halved(small), 2 * shrink
+    boxes = _propose(small, smallest / shrink)
+    faces = _judge(1, small, boxes)
+    faces = faces[distinct(faces, faces[:, 4], 0.6)][: 4 * MAX_FACES]
+    faces = _judge(2, frame, faces[:, :4] * shrink)
+    return follow(frame, _largest(faces))
+
+
+def follow(frame: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Where faces that were near these boxes are now. Those that have gone are left out."""
+    found = _judge(2, frame, faces[:, :4])
+    steady = overlap(found, faces).max(axis=1, initial=0) >= STEADY
+    return _largest(np.concatenate([found[steady], _judge(2, frame, found[~steady, :4])]))
+
+
+def _largest(faces: np.ndarray) -> np.ndarray:
+    faces = faces[distinct(faces, faces[:, 4], 0.6, of_smaller=True)]
+    return faces[np.argsort(-sides(faces), kind="stable")][:MAX_FACES]
+
+
+def _corrected(boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    return boxes + corrections * sides(boxes)[:, None]
+
+
+def _judge(stage: int, frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Keep and correct the boxes in which the second or third network sees a face."""
+    if not len(boxes):
+        return NO_FACES
+    squares = squared(boxes).round()
+    corrections, scores = _run(stage, np.stack([cut(frame, square, 24 * stage) for square in squares]))
+    faces = np.column_stack([_corrected(squares, corrections), scores]).astype(np.float32)
+    return faces[scores > THRESHOLDS[stage]]
+
+
+def _propose(frame: np.ndarray, smallest: float) -> np.ndarray:
+    mosaic, levels = _pyramid(frame, CELL / smallest)
+    if not levels:
+        return NO_FACES[:, :4]
+    (corrections,), (scores,) = _run(0, mosaic[None])
+    rows, columns = np.nonzero(scores > THRESHOLDS[0])
+    best = np.argsort(-scores[rows, columns], kind="stable")[: 2 * MAX_CANDIDATES]
+    rows, columns = rows[best], columns[best]
+    corners = 2 * np.column_stack([columns, rows])  # the network's stride is 2
+    boxes, kept = [], []
+    for origin, size in levels:
+        local = corners - origin
+        inside = ((local >= -GAP) & (local + CELL <= size + GAP)).all(axis=1)
+        scale = np.tile(np.array(frame.shape[1::-1]) / size, 2)
+        boxes.append(np.column_stack([local, local + CELL])[inside] * scale)
+        kept.append(np.flatnonzero(inside))
+    cells, order = np.concatenate(boxes), np.concatenate(kept)
+    rows, columns = rows[order], columns[order]
+    keep = distinct(cells, scores[rows, columns], 0.55)[:MAX_CANDIDATES]
+    return _corrected(cells, corrections[:, rows, columns].T)[keep]
+
+
+def _pyramid(frame: np.ndarray, scale: float) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+    """Every level packed on shelves in one picture, and each level's corner and size in it."""
+    levels: list[tuple[np.ndarray, np.ndarray]] = []
+    x, y, bottom = GAP, GAP, 0
+    width = int(frame.shape[1] * scale * (PYRAMID_STEP + PYRAMID_STEP**2)) + 4 * GAP
+    while (size := np.round(np.array(frame.shape[1::-1]) * scale).astype(int)).min() >= CELL - GAP:
+        if x + size[0] + GAP > width:
+            x, y = GAP, bottom + GAP
+        levels.append((np.array([x, y]), size))
+        x, bottom, scale = x + size[0] + GAP, max(bottom, y + size[1]), scale * PYRAMID_STEP
+    mosaic = np.full((bottom + GAP, width, 3), 128, np.uint8)
+    for (x, y), size in levels:
+        frame = cv2.resize(frame, size.tolist(), interpolation=cv2.INTER_AREA)
+        mosaic[y : y + size[1], x : x + size[0]] = frame
+    return mosaic, levels

@@ -1,0 +1,1 @@
+"""Retrain, gate and serve deepfake video detectors."""
