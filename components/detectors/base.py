@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from reelgate.components.common.strict import Strict
-from reelgate.components.layers.trunks import TrunkSpec
+from reelgate.components.layers.trunks import Trunk, TrunkSpec
 from reelgate.components.video.inputs import Input
 
 Preset = Literal["quick", "paper"]
@@ -35,7 +36,13 @@ class Blueprint(Strict):
     trunk: TrunkSpec  # the frozen half
 
     @abstractmethod
-    def build(self, pretrained: bool) -> Network: ...
+    def head(self, channels: int) -> nn.Module:
+        """The half that learns, on a trunk with this many channels."""
+
+    def build(self, pretrained: bool, seed: int = 0) -> Network:
+        trunk = Trunk(self.trunk, pretrained)
+        torch.manual_seed(seed)
+        return Network(trunk, self.head(trunk.channels))
 
 
 class Recipe(Strict):
@@ -56,10 +63,9 @@ class Stream:
     recipe: Recipe
     weight: float = 1.0  # in the mix of outputs; it has no effect on training
 
-    @property
-    def training(self) -> list[Any]:
-        """What a training depends on. Streams that agree in this are trained once."""
-        return [type(self.blueprint).__name__, *(p.model_dump() for p in (self.input, self.blueprint, self.recipe))]
+    def record(self) -> dict[str, Any]:
+        """All that its training depends on, as JSON. `Detector.stream` reads it back."""
+        return {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}
 
 
 @dataclass(frozen=True)
@@ -69,3 +75,7 @@ class Detector:
     blueprint: type[Blueprint]
     streams: Callable[[Any], dict[str, Stream]]  # from an instance of `settings`
     presets: Mapping[Preset, Mapping[str, Any]]  # a list in place of a value is swept
+
+    def stream(self, record: Mapping[str, Any], weight: float = 1.0) -> Stream:
+        blueprint = self.blueprint(**record["blueprint"])
+        return Stream(Input(**record["input"]), blueprint, Recipe(**record["recipe"]), weight)

@@ -6,10 +6,10 @@ After "Deepfake Video Detection Based on Improved CapsNet and Temporal–Spatial
 from pydantic import Field
 
 from reelgate.components.common.strict import Strict
-from reelgate.components.detectors.base import Blueprint, Detector, Network, Recipe, Stream
+from reelgate.components.detectors.base import Blueprint, Detector, Recipe, Stream
 from reelgate.components.layers.capsules import CapsuleHead
 from reelgate.components.layers.routing import Routing
-from reelgate.components.layers.trunks import Trunk, TrunkSpec
+from reelgate.components.layers.trunks import TrunkSpec
 from reelgate.components.video.inputs import Input
 
 
@@ -19,10 +19,8 @@ class CapsuleNet(Blueprint):
     routing: Routing
     iterations: int
 
-    def build(self, pretrained: bool) -> Network:
-        trunk = Trunk(self.trunk, pretrained)
-        head = CapsuleHead(trunk.channels, self.capsules, self.width, self.routing, self.iterations)
-        return Network(trunk, head)
+    def head(self, channels: int) -> CapsuleHead:
+        return CapsuleHead(channels, self.capsules, self.width, self.routing, self.iterations)
 
 
 class Settings(Strict):

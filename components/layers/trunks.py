@@ -1,5 +1,6 @@
 """Pretrained image networks from timm, cut short and frozen."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ class TrunkSpec(Strict):
     contents: str = ""  # a folder's fingerprint, so that new weights count as a new trunk
 
     @classmethod
+    @lru_cache  # a sweep asks for each of its hundreds of points
     def of(cls, source: str, stride: int) -> Self:
         config = Path(source) / "config.json"
         if not config.is_file():
@@ -49,7 +51,7 @@ class Trunk(nn.Module):
             raise ReelgateError(f"The trunk '{spec.source}' cannot be loaded ({cause}). {ADVICE}") from error
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]).view(3, 1, 1))
-        self.requires_grad_(False).eval()
+        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)  # frozen includes the batch statistics

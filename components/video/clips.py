@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from reelgate.components.common.compute import one_thread
 from reelgate.components.video.boxes import overlap, squared
 from reelgate.components.video.crop import cut, filtered, grey
 from reelgate.components.video.decode import open_source
@@ -90,6 +91,7 @@ class _Cutter:
         )
 
 
+@one_thread()
 def read_clips(path: Path, inputs: Iterable[Input]) -> Footage:
     """Decode a file once for all the inputs. Each input's clip is what it would be if asked for alone."""
     source = open_source(path)

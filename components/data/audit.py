@@ -1,0 +1,154 @@
+"""Decide which videos are fit to use, and whether figures from the rest could be believed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from reelgate.components.common.errors import count, some
+from reelgate.components.data import leaks
+from reelgate.components.data.expectations import Checker, Limit
+from reelgate.components.data.findings import AuditSettings, Finding
+from reelgate.components.data.manifest import LABELS, SPLITS, Video
+from reelgate.components.data.shortcuts import STRONG, find_shortcut
+
+BAD_VIDEO_KINDS = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
+
+
+@dataclass(frozen=True)
+class Audit:
+    videos: list[Video]  # those that were audited, with the unfit ones set aside
+    findings: list[Finding]
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocking]
+
+
+def audit(
+    everything: Sequence[Video],
+    measures: tuple[pd.DataFrame, pd.DataFrame],
+    settings: AuditSettings,
+    docs: Path,
+    dataset: str | None = None,
+) -> Audit:
+    """Audit one dataset, or all the training data. Leaks are sought across every dataset either way."""
+    checker = Checker()
+    frames, contents = measures
+    unfit = _unfit(checker, frames, contents, settings)
+    everything = [replace(v, split="", aside=unfit[v.id]) if v.id in unfit else v for v in everything]
+    videos = in_scope(everything, dataset)
+    miss_rates = dict(zip(contents["id"], 1 - contents["face_found"], strict=True))
+    findings = [
+        *_leaks(checker, everything, {video.id for video in videos}),
+        *_shortcuts(checker, videos, miss_rates),
+        *_classes(checker, everything if videos[0].role == "train" else []),
+        *_losses(checker, videos, settings),
+        *_set_aside(videos),
+    ]
+    checker.write_docs(docs)
+    return Audit(
+        videos,
+        [replace(f, blocking=False, accepted=True) if f.blocking and f.kind in settings.accept else f for f in findings],
+    )
+
+
+def in_scope(videos: Sequence[Video], dataset: str | None) -> list[Video]:
+    return [video for video in videos if (video.dataset == dataset if dataset else video.role == "train")]
+
+
+def _unfit(checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: AuditSettings) -> dict[str, str]:
+    """The reason to set each unfit content aside."""
+    mostly = 1 - s.max_set_aside
+    frame_limits = {
+        "face_size": Limit(s.min_face_size, mostly=mostly),
+        "sharpness": Limit(s.min_sharpness, mostly=mostly),
+        "brightness": Limit(s.min_brightness, s.max_brightness, mostly),
+    }
+    good = (~checker.check("frames", frames, frame_limits)).groupby(frames["id"]).mean().add_prefix("good_")
+    table = contents.join(good, on="id").fillna(dict.fromkeys(good.columns, 1.0))
+    checks = {
+        "decodable": (Limit(1, mostly=mostly), "unreadable: "),
+        "face_found": (Limit(0.01, mostly=mostly), "no-face: no face was found"),
+        "good_face_size": (Limit(0.5, mostly=mostly), f"small-face: the face is under {s.min_face_size} pixels"),
+        "good_brightness": (Limit(0.5, mostly=mostly), "exposure: the face is too dark or too bright"),
+        "good_sharpness": (Limit(0.5, mostly=mostly), "blurred: the face is too blurred"),
+        "broken_flow": (Limit(0, 0, mostly), "flow: its optical flow is not finite"),
+    }
+    broken = checker.check("videos", table, {column: limit for column, (limit, _) in checks.items()})
+    first = broken[broken.any(axis=1)].idxmax(axis=1)
+    return {table["id"][row]: checks[column][1] + table["problem"][row] for row, column in first.items()}
+
+
+def _leaks(checker: Checker, everything: Sequence[Video], audited: set[str]) -> list[Finding]:
+    units = [(unit, videos) for unit, videos in leaks.units(everything).items() if any(v.id in audited for v in videos)]
+    table = pd.DataFrame({"sides": [len({video.split for video in videos}) for _, videos in units]})
+    leaking = checker.check("groups", table, {"sides": Limit(1, 1)})["sides"]
+    return leaks.describe(unit for unit, leaks_ in zip(units, leaking, strict=True) if leaks_)
+
+
+def _shortcuts(checker: Checker, videos: Sequence[Video], miss_rates: dict[str, float]) -> list[Finding]:
+    sets: dict[str, list[Video]] = defaultdict(list)
+    for video in videos:
+        if video.split:
+            sets[f"'{video.dataset}'"].append(video)
+    if len(sets) > 1:  # real videos from one source and fakes from another
+        sets["the training data as a whole"] = [video for video in videos if video.split]
+    found = {name: find_shortcut(members, miss_rates) for name, members in sets.items()}
+    table = pd.DataFrame({"shortcut_auc": [shortcut.auc if shortcut else 0.5 for shortcut in found.values()]})
+    strong = checker.check("shortcuts", table, {"shortcut_auc": Limit(high=STRONG)})["shortcut_auc"]
+    return [
+        Finding(
+            "shortcut",
+            f"In {name} the label can be told without looking at a face (AUC {shortcut.auc:.2f}), "
+            f"from: {', '.join(shortcut.causes)}.",
+            blocking=bool(is_strong) and videos[0].role == "train",
+        )
+        for (name, shortcut), is_strong in zip(found.items(), strong, strict=True)
+        if shortcut
+    ]
+
+
+def _classes(checker: Checker, everything: Sequence[Video]) -> list[Finding]:
+    """All training datasets count together, since one may bring the real videos and another the fakes."""
+    sizes = Counter((video.split, video.label) for video in everything if video.role == "train")
+    cells = [(split, label) for label in LABELS for split in SPLITS] if sizes else []
+    empty = checker.check("splits", pd.DataFrame({"videos": [sizes[c] for c in cells]}), {"videos": Limit(1)})
+    findings = []
+    for label in LABELS:
+        splits = [split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label]
+        if len(splits) == len(SPLITS):
+            message = f"There are no usable {label} videos to train on. Add some with 'reelgate data add'."
+        else:
+            message = f"No usable {label} videos in: {', '.join(splits)}. Add {label} videos of other footage."
+        findings += [Finding("one-class", message, blocking=True)] if splits else []
+    return findings
+
+
+def _losses(checker: Checker, videos: Sequence[Video], settings: AuditSettings) -> list[Finding]:
+    bad = pd.Series([video.aside.startswith(BAD_VIDEO_KINDS) for video in videos])
+    table = bad.groupby([video.dataset for video in videos]).mean().to_frame("unfit_share")
+    over = checker.check("datasets", table, {"unfit_share": Limit(0, settings.max_set_aside)})["unfit_share"]
+    return [
+        Finding(
+            "quality",
+            f"{share:.0%} of the videos in '{name}' are unfit, and audit.max_set_aside allows "
+            f"{settings.max_set_aside:.0%}. Replace them, or change the limits under 'audit' in params.yaml.",
+            blocking=True,
+        )
+        for name, share in table["unfit_share"][over].items()
+    ]
+
+
+def _set_aside(videos: Sequence[Video]) -> list[Finding]:
+    files = defaultdict(list)
+    for video in videos:
+        if video.aside:
+            files[video.aside].append(video.path)
+    findings = []
+    for aside, paths in files.items():
+        kind, reason = aside.split(": ", 1)
+        findings.append(Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths))
+    return findings

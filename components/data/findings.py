@@ -1,0 +1,26 @@
+"""What an audit is told, and what it reports."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
+
+from reelgate.components.common.strict import Strict
+
+
+class AuditSettings(Strict):
+    min_face_size: int = Field(40, ge=0)  # pixels
+    min_sharpness: float = Field(0.04, ge=0)
+    min_brightness: float = Field(12, ge=0, le=255)
+    max_brightness: float = Field(245, ge=0, le=255)
+    max_set_aside: float = Field(0.3, ge=0, le=1)  # the share of a dataset that may be unfit
+    accept: tuple[Literal["leak", "shortcut"], ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    blocking: bool = False  # it stops a run
+    accepted: bool = False  # it would have, but the user chose to go on
+    files: list[str] = field(default_factory=list)

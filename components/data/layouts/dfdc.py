@@ -1,0 +1,58 @@
+"""The Deepfake Detection Challenge: training parts with metadata.json, and a test set with labels.csv."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import read_json
+from reelgate.components.data.layouts.listing import LABEL_WORDS, Entry, Listing, Request
+from reelgate.components.data.layouts.records import read_records
+
+NAME = re.compile(r"[a-z]{10}\.mp4")
+TEST_LABELS = {"1": "fake", "0": "real"}
+
+
+def read(request: Request) -> Listing | None:
+    named: list[Entry] = []
+    for file in request.files:
+        if file.name == "metadata.json":
+            named += _training_part(file, request.official)
+        elif file.name == "labels.csv":
+            named += _test_set(file, request.official)
+    if not named:
+        return None
+    present = set(request.files)
+    listing = Listing("dfdc", [entry for entry in named if entry.path in present], has_official_split=True)
+    listing.note_absent([entry.path.name for entry in named if entry.path not in present], "the metadata")
+    originals = {entry.footage.removeprefix("dfdc:") for entry in listing.entries}
+    listing.note_absent(sorted(originals - {entry.path.name for entry in named}), "'original'")
+    return listing
+
+
+def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
+    records = read_json(metadata)
+    if not isinstance(records, dict) or not all(isinstance(r, dict) and "label" in r for r in records.values()):
+        return
+    folder = metadata.parent
+    for name, record in records.items():
+        if not (label := LABEL_WORDS.get(str(record["label"]).strip().lower())):
+            raise ReelgateError(f"{metadata}: {name} has the label {record['label']!r}. Write REAL or FAKE.")
+        key = f"dfdc:{record.get('original') or name}"
+        method = "DFDC" if label == "fake" else ""
+        yield Entry(folder / name, label, method, (key,), footage=key, part=f"dfdc:{folder.name}",
+                    given="train" if official else "")  # fmt: skip
+
+
+def _test_set(labels: Path, official: bool) -> list[Entry]:
+    """Nothing unless the file is surely DFDC's, because elsewhere 1 may mean real."""
+    records = [record for _, record in read_records(labels)]
+    if not all(r.keys() == {"path", "label"} and r["label"] in TEST_LABELS for r in records):
+        return []
+    if "dfdc" not in labels.parent.name.lower() and not all(NAME.fullmatch(r["path"]) for r in records):
+        return []
+    return [
+        Entry(labels.parent / r["path"], TEST_LABELS[r["label"]], "DFDC" if r["label"] == "1" else "",
+              (f"dfdc:{r['path']}",), footage=f"dfdc:{r['path']}", given="test" if official else "")
+        for r in records
+    ]  # fmt: skip

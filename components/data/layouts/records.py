@@ -1,0 +1,101 @@
+"""The rows of a CSV or JSON file as people save them, under our column names."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from reelgate.components.common.errors import ReelgateError
+
+MAX_BYTES = 512 * 2**20
+HEADER_WITHIN = 50  # rows
+SEPARATORS = ",;\t|"
+COLUMNS = {
+    "path": "path file filename filepath video videopath image imagepath",
+    "label": "label class",
+    "is_fake": "isfake",
+    "is_real": "isreal",
+    "group": "group groupid",
+    "method": "method",
+    "split": "split",
+}
+NEEDS = "It needs the columns 'path' and 'label'"
+
+Record = tuple[str, dict[str, str]]  # where it stands, and its cells
+
+
+def read_records(file: Path) -> list[Record]:
+    if file.stat().st_size > MAX_BYTES:
+        raise ReelgateError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB. Add it in parts.")
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        records = _from_json(file, text) if "json" in file.suffix.lower() else _from_csv(file, text)
+    except UnicodeDecodeError:
+        raise ReelgateError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8' or as UTF-8 JSON.") from None
+    except (csv.Error, json.JSONDecodeError) as error:
+        raise ReelgateError(f"{file} cannot be read: {error}. Mend it there.") from None
+    return [(where, cells) for where, cells in records if any(cells.values())]
+
+
+def _columns(file: Path, headings: Iterable[str]) -> dict[str, int]:
+    """Where each known column stands. Our own name for a column wins over its other spellings."""
+    plain = [re.sub(r"[\W_]", "", heading).lower() for heading in headings]
+    found = {}
+    for column, spellings in COLUMNS.items():
+        if spelling := next((word for word in spellings.split() if word in plain), None):
+            if plain.count(spelling) > 1:
+                raise ReelgateError(f"{file} has two columns called '{spelling}'. Remove one.")
+            found[column] = plain.index(spelling)
+    return found
+
+
+def _is_header(columns: dict[str, int]) -> bool:
+    return "path" in columns and bool(columns.keys() & {"label", "is_fake", "is_real"})
+
+
+def _from_csv(file: Path, text: str) -> list[Record]:
+    for separator in SEPARATORS:
+        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for header in islice(rows, HEADER_WITHIN):
+            if _is_header(columns := _columns(file, header)):
+                return [
+                    (f"line {rows.line_num}", _cells(file, rows.line_num, row, columns, len(header)))
+                    for row in rows
+                    if row != header
+                ]
+    raise ReelgateError(f"{file} has no header row. {NEEDS}, separated by commas, semicolons or tabs.")
+
+
+def _cells(file: Path, line: int, row: list[str], columns: dict[str, int], width: int) -> dict[str, str]:
+    if any(cell.strip() for cell in row[width:]):
+        raise ReelgateError(f"{file}, line {line}: more cells than columns. Put quotes around names with commas.")
+    cells = {column: row[place].strip() if place < len(row) else "" for column, place in columns.items()}
+    if any("\n" in cell for cell in cells.values()):
+        raise ReelgateError(f"{file}, line {line}: a cell runs over several lines. Close its quotes.")
+    return cells
+
+
+def _from_json(file: Path, text: str) -> list[Record]:
+    data: Any
+    if file.suffix.lower() == ".jsonl":
+        data = [json.loads(line) for line in text.split("\n") if line.strip()]
+    else:
+        data = json.loads(text)
+    if isinstance(data, dict):
+        if len(lists := [value for value in data.values() if isinstance(value, list)]) == 1:
+            data = lists[0]
+        elif all(isinstance(value, dict) for value in data.values()):
+            data = [{"path": path, **cells} for path, cells in data.items()]
+    if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
+        raise ReelgateError(f"{file} is not a list of objects. {NEEDS}.")
+    records = []
+    for number, item in enumerate(data, 1):
+        columns, values = _columns(file, item), ["" if v is None else str(v).strip() for v in item.values()]
+        if item and not _is_header(columns):
+            raise ReelgateError(f"{file}, item {number}: a column is missing. {NEEDS}.")
+        records.append((f"item {number}", {column: values[place] for column, place in columns.items()}))
+    return records

@@ -1,0 +1,74 @@
+"""The manifest: a row for each video of each dataset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelgate.components.common.errors import ReelgateError, suggest
+from reelgate.components.common.tables import read_rows, write_rows
+
+LABELS = ("real", "fake")
+SPLITS = ("train", "val", "test")
+ROLES = ("train", "holdout")
+
+
+@dataclass(frozen=True, slots=True)
+class Video:
+    dataset: str
+    path: str  # where it came from
+    id: str  # the hash of its bytes, and its name in the store
+    label: str
+    role: str = "train"
+    layout: str = ""
+    method: str = ""
+
+    # What ties it to other videos
+    keys: str = ""  # names, one to a line; videos that share one are a group
+    donor: str = ""  # the key of the person whose face was put on it
+    footage: str = ""  # shared by an original and its fakes
+    part: str = ""  # a larger unit that is safer to split by, where there are enough of them
+    given: str = ""  # the split that the user or the dataset's authors chose
+
+    # Where the splitter put it
+    group: str = ""
+    split: str = ""  # empty if it is set aside
+    aside: str = ""  # why it is set aside, as "kind: reason"
+    twin: str = ""  # the id of the same footage on another side
+
+    # What the file told
+    stamp: str = ""  # the original's size and time of change, to skip it when it is added again
+    problem: str = ""  # why it cannot be read
+    codec: str = ""
+    width: int = 0
+    height: int = 0
+    frames: int = 0
+    seconds: float = 0.0
+    frame_rate: float = 0.0
+    bit_rate: float = 0.0
+
+    corrected: str = ""  # the label that it came with, if that was corrected
+
+    @property
+    def fake(self) -> bool:
+        return self.label == "fake"
+
+    @property
+    def ties(self) -> list[str]:
+        """Whatever shares one of these with this video belongs on its side."""
+        return [self.id, *self.keys.splitlines()]
+
+
+def read_manifest(path: Path) -> list[Video]:
+    return read_rows(path, Video) if path.exists() else []
+
+
+def write_manifest(path: Path, videos: Sequence[Video]) -> None:
+    write_rows(path, Video, videos)
+
+
+def of_dataset(videos: Sequence[Video], name: str) -> list[Video]:
+    if chosen := [video for video in videos if video.dataset == name]:
+        return chosen
+    names = {video.dataset for video in videos}
+    advice = suggest(name, names) if names else "Add one with 'reelgate data add NAME PATH'."
+    raise ReelgateError(f"There is no dataset '{name}'. {advice}")

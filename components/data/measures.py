@@ -1,0 +1,50 @@
+"""Measurements of each video's main face, for the audit."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from reelgate.components.common.errors import UnreadableError
+from reelgate.components.common.progress import track
+from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.manifest import Video
+from reelgate.components.video.boxes import sides
+from reelgate.components.video.crop import grey
+from reelgate.components.video.inputs import Input
+
+# The audit has inputs of its own, so that what is set aside does not depend on the detector.
+FACES = Input(kind="rgb", interval=10, samples=6, size=96, margin=1.0)
+FLOW = Input(kind="flow", interval=10, samples=2, size=96, margin=1.0)
+FRAME_COLUMNS = ["face_size", "sharpness", "brightness"]
+
+
+def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each sampled frame with the main face in it, and a row for each content."""
+    problems = {video.id: video.problem for video in videos}
+    frames, contents = [], []
+    for content_id, problem in track(problems.items(), "Measuring faces", len(problems)):
+        found, broken = 0.0, 0
+        try:
+            if not problem:
+                clips = cache.footage(content_id, [FACES, FLOW, *(i for i in inputs if i.kind == "flow")]).clips
+                faces = clips[FACES]
+                for row in np.flatnonzero(faces.faces == 0):
+                    frames.append((content_id, float(sides(faces.boxes[row])), *_look_at(faces.pixels[row])))
+                found = len(set(faces.times)) / faces.sampled
+                broken = sum(clip.broken for clip in clips.values())
+        except UnreadableError as error:
+            problem = error.cause
+        contents.append((content_id, problem, int(not problem), found, broken))
+    return (
+        pd.DataFrame(frames, columns=["id", *FRAME_COLUMNS]).astype(dict.fromkeys(FRAME_COLUMNS, float)),
+        pd.DataFrame(contents, columns=["id", "problem", "decodable", "face_found", "broken_flow"]),
+    )
+
+
+def _look_at(crop: np.ndarray) -> tuple[float, float]:
+    """Sharpness as the Laplacian's spread against the crop's own, so that dim light is not taken for blur."""
+    picture = grey(np.asarray(crop))
+    brightness, contrast = (value.item() for value in cv2.meanStdDev(picture))
+    return cv2.meanStdDev(cv2.Laplacian(picture, cv2.CV_16S))[1].item() / max(contrast, 1), brightness

@@ -1,0 +1,205 @@
+"""Give every new video a side, without moving any that has one."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from reelgate.components.data.manifest import LABELS, SPLITS, Video
+from reelgate.components.data.sharing import Kind, Lot, deal
+
+SHARES = {"train": 0.6, "val": 0.2, "test": 0.2}
+ATTEMPTS = 16  # at dividing people, of which the one that loses the fewest fakes is taken
+
+JOINS = "leak: it shares footage or a group with videos on two sides"
+IN_TRAINING = "leak: it shares footage or a group with training or validation videos"
+CROSSES = "crossing: its two people are on different sides"
+DISPUTED = "label: the same bytes are labelled both real and fake"
+
+Sides = dict[Hashable, set[str]]
+
+
+def assign(
+    videos: Sequence[Video],
+    looks: Mapping[str, int],
+    history: Mapping[str, str],
+    shares: Mapping[str, float] = SHARES,
+) -> list[Video]:
+    """The same videos with `split`, `aside`, `group` and `twin` filled in.
+
+    `looks` gives the same number to ids of the same footage. `history` has the sides that ids and keys had
+    before, so that a video which left and came back, or its copy, returns to where it was.
+    """
+    videos = _honour_given(_set_aside_unusable(videos))
+    if any(not video.split and not video.aside for video in videos):
+        divides_people = any(video.donor and not video.split for video in videos)
+        attempts = (
+            _Placement(videos, looks, history).finish(shares, seed)
+            for seed in range(ATTEMPTS if divides_people else 1)
+        )
+        videos = max(attempts, key=lambda attempt: _worth(attempt, shares))
+    return _name_groups(videos, looks)
+
+
+def remembered(videos: Sequence[Video]) -> dict[str, str]:
+    """What to add to the history. Sides that a user or a role dictated are not ours to remember."""
+    return {
+        tie: video.split
+        for video in videos
+        if video.split and not video.given and video.role == "train"
+        for tie in [*video.ties, video.donor]
+        if tie
+    }
+
+
+def _set_aside_unusable(videos: Sequence[Video]) -> list[Video]:
+    labels = defaultdict(set)
+    for video in videos:
+        labels[video.id].add(video.label)
+    result = []
+    for video in videos:
+        aside = f"unreadable: {video.problem}" if video.problem else DISPUTED if labels[video.id] == set(LABELS) else ""
+        result.append(replace(video, split="", aside=aside) if aside or video.aside else video)
+    return result
+
+
+def _honour_given(videos: Sequence[Video]) -> list[Video]:
+    """Place what the user placed, except training videos from which validation has to be carved."""
+    with_val = {video.dataset for video in videos if video.given == "val"}
+    return [
+        replace(video, split=video.given)
+        if video.given and not video.split and not video.aside and (video.given != "train" or video.dataset in with_val)
+        else video
+        for video in videos
+    ]
+
+
+class _Placement:
+    def __init__(self, videos: Sequence[Video], looks: Mapping[str, int], history: Mapping[str, str]) -> None:
+        self.videos, self.looks = list(videos), looks
+        self.sides: Sides = defaultdict(set)
+        for video in self.videos:
+            for tie in [*self._ties(video), video.donor] if video.split else ():
+                self.sides[tie].add(video.split)
+        self.past: Sides = defaultdict(set)
+        for tie, side in history.items():
+            self.past[tie].add(side)
+            self.past[looks.get(tie)].add(side)
+        self.groups = DisjointSet()
+        self.reach: Sides = {}  # the sides that each group of new videos touches, by its root
+
+    def finish(self, shares: Mapping[str, float], seed: int) -> list[Video]:
+        new = [row for row, video in enumerate(self.videos) if not video.split and not video.aside]
+        # Those with the least freedom first, and a video that ties others together after those others.
+        new.sort(key=lambda row: (len(_allowed(v := self.videos[row])), len(v.ties), v.fake, v.id, v.path))
+        for row in new:
+            self._admit(row)
+        members = defaultdict(list)
+        for row in new:
+            if not self.videos[row].split and not self.videos[row].aside:
+                members[self.groups[self.videos[row].id]].append(row)
+        free = [root for root in members if not self.reach[root]]
+        for root in members.keys() - free:
+            self._place(members[root], *self.reach[root])
+        random.Random(seed).shuffle(free)
+        for root, side in zip(free, deal([self._lot(members[r]) for r in free], self._sizes(), shares), strict=True):
+            self._place(members[root], side)
+        self._set_aside_crossing(new)
+        return self.videos
+
+    def _ties(self, video: Video) -> list[Hashable]:
+        return [*video.ties, self.looks[video.id]] if video.id in self.looks else [*video.ties]
+
+    def _touched(self, tie: Hashable, video: Video) -> set[str]:
+        if tie in self.groups:
+            return self.reach[self.groups[tie]]
+        ours_to_place = video.role == "train" and not video.given
+        return self.sides.get(tie) or (self.past.get(tie, set()) if ours_to_place else set())
+
+    def _admit(self, row: int) -> None:
+        video = self.videos[row]
+        ties = self._ties(video)
+        touched = set().union(*(self._touched(tie, video) for tie in ties))
+        if video.role == "holdout":
+            touched.add("test")
+        if video.given and "test" in touched:  # the user's own leak, which the audit reports
+            self._place([row], video.given)
+        elif len(touched) > 1:
+            self.videos[row] = replace(video, aside=IN_TRAINING if video.role == "holdout" else JOINS)
+        else:
+            for tie in ties:
+                self.groups.add(tie)
+                self.groups.merge(tie, video.id)
+            self.reach[self.groups[video.id]] = touched
+
+    def _lot(self, rows: list[int]) -> Lot:
+        videos = [self.videos[row] for row in rows]
+        return Lot(Counter((v.dataset, v.label) for v in videos), min(map(_allowed, videos), key=len))
+
+    def _sizes(self) -> dict[str, Counter[Kind]]:
+        return {
+            side: Counter((v.dataset, v.label) for v in self.videos if v.split == side and v.role == "train")
+            for side in SPLITS
+        }
+
+    def _place(self, rows: list[int], side: str) -> None:
+        for row in rows:
+            video = self.videos[row]
+            self.videos[row] = replace(video, split=side if side in _allowed(video) else video.given)
+            for tie in video.ties:
+                self.sides[tie].add(self.videos[row].split)
+
+    def _set_aside_crossing(self, new: list[int]) -> None:
+        for row in new:
+            video = self.videos[row]
+            if video.donor and video.split:
+                # Someone who is only ever a donor belongs to the first side that uses their face.
+                sides = self.sides[video.donor] = self._donor_sides(video) or {video.split}
+                if not sides & {video.split} and not (video.given and "test" in sides):
+                    self.videos[row] = replace(video, split="", aside=CROSSES)
+
+    def _donor_sides(self, video: Video) -> set[str]:
+        return self.sides.get(video.donor) or self._touched(video.donor, video)
+
+
+def _allowed(video: Video) -> tuple[str, ...]:
+    return ("test",) if video.role == "holdout" else ("train", "val") if video.given else SPLITS
+
+
+def _worth(videos: Sequence[Video], shares: Mapping[str, float]) -> float:
+    """The number of fakes on the side that is worst off for them, against its share."""
+    fakes = Counter(video.split for video in videos if video.fake)
+    return min(fakes[side] / shares[side] for side in SPLITS)
+
+
+def _name_groups(videos: Sequence[Video], looks: Mapping[str, int]) -> list[Video]:
+    groups = DisjointSet()
+    copies: dict[int, dict[str, str]] = defaultdict(dict)  # one id on each side, for each footage
+    for video in videos:
+        if video.split:
+            look = looks.get(video.id)
+            for tie in [*video.ties, *([] if look is None else [(look, video.split)])]:
+                groups.add(tie)
+                groups.merge(tie, video.id)
+            if look is not None:
+                copies[look].setdefault(video.split, video.id)
+    names: dict[Hashable, tuple[bool, str]] = {}
+    for video in videos:
+        if video.split:
+            root = groups[video.id]
+            names[root] = min(_name(video), names.get(root, _name(video)))
+    result = []
+    for video in videos:
+        group = names[groups[video.id]] if video.split else _name(video)
+        # We never put copies on two sides, so only a given split is worth a look.
+        others = copies.get(looks.get(video.id, -1), {}) if video.given and video.split else {}
+        twin = next((other for side, other in others.items() if side != video.split), "")
+        result.append(replace(video, group=group[1], twin=twin))
+    return result
+
+
+def _name(video: Video) -> tuple[bool, str]:
+    """A group is named after the first of its keys, or else of its ids."""
+    return not video.keys, min(video.keys.splitlines(), default=video.id[:12])

@@ -1,0 +1,40 @@
+"""The HTML report on a model: its figures and, after a retrain, the sweep that chose it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from reelgate.components.common.pages import write_page
+from reelgate.components.evaluation import plots
+from reelgate.components.evaluation.scores import Score
+
+LISTED_VIDEOS = 200
+
+
+def write_report(
+    path: Path,
+    title: str,
+    table: Sequence[Score],
+    figures: Mapping[str, Any],
+    notes: Sequence[str] = (),
+    training: Mapping[str, Any] | None = None,
+) -> None:
+    """`figures` is what `summarise` gave, with the model's threshold and what was accepted in its audit."""
+    if training:
+        training = {
+            **training,
+            "curves": plots.learning_curves(training["trials"], training["points"][0]["trainings"]),
+            "plot": plots.sweep(training["points"]),
+        }
+    worst_first = sorted(table, key=lambda row: 0.5 if row.abstained else abs((row.label == "real") - row.score))
+    write_page(
+        path,
+        __file__,
+        "report.html",
+        title=title,
+        figures=figures,
+        notes=notes,
+        roc=None if figures["auc"] is None else plots.roc(table, figures["rates"]),
+        videos=worst_first[:LISTED_VIDEOS],
+        training=training,
+    )

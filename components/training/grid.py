@@ -1,0 +1,87 @@
+"""From settings with lists in them to the points of a sweep, and the few trainings that those share."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import digest
+from reelgate.components.common.strict import merged, nested
+from reelgate.components.detectors.base import Detector, Preset, Stream
+from reelgate.components.detectors.catalogue import find_detector
+from reelgate.components.video.inputs import Input
+
+MAX_POINTS = 20_000
+
+
+@dataclass(frozen=True)
+class Training:
+    key: str
+    detector: str
+    stream_name: str
+    name: str  # for people: the stream, and the swept values that matter to it
+    record: dict[str, Any]
+
+    def stream(self, weight: float = 1.0) -> Stream:
+        return find_detector(self.detector).stream(self.record, weight)
+
+
+@dataclass(frozen=True)
+class Point:
+    detector: str
+    values: dict[str, Any]  # the swept settings
+    settings: dict[str, Any]  # all of them
+    trainings: dict[str, str]  # a key for each stream
+    weights: dict[str, float]
+
+
+def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tuple[list[Point], list[Training]]:
+    where = f"settings.{detector.name}"
+    chosen = merged(detector.presets[preset], changes)
+    axes = dict(_lists(chosen))
+    if empty := next((name for name, values in axes.items() if not values), None):
+        raise ReelgateError(f"{where}: {empty} is an empty list. Give it at least one value.")
+    if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
+        raise ReelgateError(f"{where}: {size:,} combinations are over the limit of {MAX_POINTS:,}. Sweep fewer.")
+    points: dict[str, Point] = {}
+    records = {}
+    for combination in itertools.product(*axes.values()):
+        values = dict(zip(axes, combination, strict=True))
+        settings = detector.settings.parse(merged(chosen, nested(values)), where)
+        streams = detector.streams(settings)
+        keys = {name: digest(detector.name, stream.record()) for name, stream in streams.items()}
+        records |= {keys[name]: (name, stream.record()) for name, stream in streams.items()}
+        typed = settings.model_dump(mode="json")
+        swept = {name: _look_up(typed, name) for name in axes if len(axes[name]) > 1}
+        weights = {name: stream.weight for name, stream in streams.items()}
+        points[digest(typed)] = Point(detector.name, swept, typed, keys, weights)
+    grid = list(points.values())
+    return grid, [
+        Training(key, detector.name, name, _name(name, key, grid), record) for key, (name, record) in records.items()
+    ]
+
+
+def inputs_of(trainings: Sequence[Training]) -> list[Input]:
+    return list(dict.fromkeys(Input(**training.record["input"]) for training in trainings))
+
+
+def _lists(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Sequence[Any]]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _lists(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            yield f"{prefix}{key}", value
+
+
+def _look_up(settings: Any, dotted: str) -> Any:
+    for part in dotted.split("."):
+        settings = settings[part]
+    return settings
+
+
+def _name(stream: str, key: str, points: Sequence[Point]) -> str:
+    users = [point.values for point in points if point.trainings.get(stream) == key]
+    shared = [f"{name}={value}" for name, value in users[0].items() if all(v[name] == value for v in users)]
+    return " ".join([stream, *shared])

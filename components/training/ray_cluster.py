@@ -1,0 +1,63 @@
+"""Start Ray on this machine without letting it reach out, or join a cluster."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.parallel import cores
+
+OBJECT_STORE_BYTES = 512 * 2**20  # trials read from disk; only lists of videos pass through Ray
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Ray reads these variables when it is imported, so import it inside this block."""
+    # Its socket paths must be short, so this folder cannot be in the workspace.
+    scratch = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp" if len(tempfile.gettempdir()) > 20 else None))
+    variables = {
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the workspace
+        "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+        **({} if address else _private(scratch)),
+    }
+    with patch.dict(os.environ, variables):
+        import ray
+
+        try:
+            if not address:
+                ray.init("local", num_cpus=cores(), include_dashboard=False, log_to_driver=False,
+                         object_store_memory=OBJECT_STORE_BYTES, _temp_dir=str(scratch))  # fmt: skip
+            else:
+                try:
+                    ray.init(address, log_to_driver=False)
+                except (ConnectionError, ValueError, RuntimeError) as error:
+                    raise ReelgateError(f"Cannot join Ray at {address}: {error}\nCheck sweep.address.") from None
+            yield
+        finally:
+            ray.shutdown()
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _private(home: Path) -> dict[str, str]:
+    # Without this file in its home folder, Ray asks the cloud providers' metadata services where it is.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    return {
+        "HF_HOME": os.environ.get("HF_HOME", str(cache / "huggingface")),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
+        "HOME": str(home),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # stay on loopback, and ask no DNS server for our address
+        "RAY_USAGE_STATS_ENABLED": os.environ.get("RAY_USAGE_STATS_ENABLED", "0"),
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
+    }
+
+
+_TOKEN = secrets.token_hex(32)  # Ray remembers the first that it reads, so one serves the whole process
