@@ -13,5 +13,5 @@ def code_digest(*parts: str) -> str:
     """The fingerprint of some folders and files, named from `components/`."""
     files: list[Path] = []
     for path in (COMPONENTS / part for part in parts):
-        files += [path] if path.is_file() else sorted([*path.rglob("*.py"), *path.rglob("templates/*")])
+        files += [path] if path.is_file() else sorted([*path.rglob("*.py"), *path.rglob("*.html")])
     return digest([file_hash(file) for file in files])

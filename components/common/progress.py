@@ -58,6 +58,8 @@ def show(event: dict[str, Any]) -> None:
         console.print(printable(event["say"]), style=event["style"])
     elif console.is_terminal:
         _draw_bar(event["bar"], event["done"], event["total"])
+    elif event["done"] >= event["total"]:
+        _last_line.pop(event["bar"], None)
     elif time.monotonic() - _last_line.setdefault(event["bar"], time.monotonic()) > QUIET_SECONDS:
         _last_line[event["bar"]] = time.monotonic()
         console.print(f"  {event['bar']}: {event['done']:,} of {event['total']:,}")
@@ -79,7 +81,9 @@ def _draw_bar(label: str, done: int, total: int) -> None:
     if done < total:
         if label not in _bars:
             columns = TextColumn(f"  {label}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-            bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+            bar = Progress(
+                *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
+            )
             bar.add_task(label, total=total)
             bar.start()
             _bars[label] = bar

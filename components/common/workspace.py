@@ -12,6 +12,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_versioned
 
 FORMAT = 1  # of everything under data/ too
+OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 # These libraries report home unless told not to. What the user has set is left alone.
 NO_TELEMETRY = {
@@ -40,6 +41,7 @@ class Workspace:
         self.state = root / ".reelgate"
         self.marker = self.state / "workspace.json"
         self.cache = self.state / "cache"
+        self.unfit = self.cache / "unfit.json"
         self.log = self.state / "reelgate.log"
 
     @classmethod
@@ -58,7 +60,7 @@ class Workspace:
         """Call this before importing Prefect, DVC, Ray, BentoML or Great Expectations."""
         for name, value in NO_TELEMETRY.items():
             os.environ.setdefault(name, value)
-        os.environ["BENTOML_HOME"] = str(self.registry)
+        os.environ["BENTOML_HOME"] = str(self.state / "bentoml")
         os.environ["DVC_SITE_CACHE_DIR"] = str(self.state / "dvc")
         os.environ["MPLCONFIGDIR"] = str(self.state / "matplotlib")
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,21 +10,9 @@ import pandas as pd
 from reelgate.components.common.errors import count, some
 from reelgate.components.data import leaks
 from reelgate.components.data.expectations import Checker, Limit
-from reelgate.components.data.findings import AuditSettings, Finding
-from reelgate.components.data.manifest import LABELS, SPLITS, Video
+from reelgate.components.data.findings import UNFIT, Audit, AuditSettings, Finding
+from reelgate.components.data.manifest import LABELS, SPLITS, Video, in_scope
 from reelgate.components.data.shortcuts import STRONG, find_shortcut
-
-BAD_VIDEO_KINDS = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
-
-
-@dataclass(frozen=True)
-class Audit:
-    videos: list[Video]  # those that were audited, with the unfit ones set aside
-    findings: list[Finding]
-
-    @property
-    def blocking(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.blocking]
 
 
 def audit(
@@ -51,15 +39,16 @@ def audit(
     checker.write_docs(docs)
     return Audit(
         videos,
-        [replace(f, blocking=False, accepted=True) if f.blocking and f.kind in settings.accept else f for f in findings],
+        [
+            replace(f, blocking=False, accepted=True) if f.blocking and f.kind in settings.accept else f
+            for f in findings
+        ],
     )
 
 
-def in_scope(videos: Sequence[Video], dataset: str | None) -> list[Video]:
-    return [video for video in videos if (video.dataset == dataset if dataset else video.role == "train")]
-
-
-def _unfit(checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: AuditSettings) -> dict[str, str]:
+def _unfit(
+    checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: AuditSettings
+) -> dict[str, str]:
     """The reason to set each unfit content aside."""
     mostly = 1 - s.max_set_aside
     frame_limits = {
@@ -72,7 +61,10 @@ def _unfit(checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: Au
     checks = {
         "decodable": (Limit(1, mostly=mostly), "unreadable: "),
         "face_found": (Limit(0.01, mostly=mostly), "no-face: no face was found"),
-        "good_face_size": (Limit(0.5, mostly=mostly), f"small-face: the face is under {s.min_face_size} pixels"),
+        "good_face_size": (
+            Limit(0.5, mostly=mostly),
+            f"small-face: the face is under {s.min_face_size} pixels",
+        ),
         "good_brightness": (Limit(0.5, mostly=mostly), "exposure: the face is too dark or too bright"),
         "good_sharpness": (Limit(0.5, mostly=mostly), "blurred: the face is too blurred"),
         "broken_flow": (Limit(0, 0, mostly), "flow: its optical flow is not finite"),
@@ -83,7 +75,11 @@ def _unfit(checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: Au
 
 
 def _leaks(checker: Checker, everything: Sequence[Video], audited: set[str]) -> list[Finding]:
-    units = [(unit, videos) for unit, videos in leaks.units(everything).items() if any(v.id in audited for v in videos)]
+    units = [
+        (unit, videos)
+        for unit, videos in leaks.units(everything).items()
+        if any(v.id in audited for v in videos)
+    ]
     table = pd.DataFrame({"sides": [len({video.split for video in videos}) for _, videos in units]})
     leaking = checker.check("groups", table, {"sides": Limit(1, 1)})["sides"]
     return leaks.describe(unit for unit, leaks_ in zip(units, leaking, strict=True) if leaks_)
@@ -118,17 +114,21 @@ def _classes(checker: Checker, everything: Sequence[Video]) -> list[Finding]:
     empty = checker.check("splits", pd.DataFrame({"videos": [sizes[c] for c in cells]}), {"videos": Limit(1)})
     findings = []
     for label in LABELS:
-        splits = [split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label]
+        splits = [
+            split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label
+        ]
         if len(splits) == len(SPLITS):
             message = f"There are no usable {label} videos to train on. Add some with 'reelgate data add'."
         else:
-            message = f"No usable {label} videos in: {', '.join(splits)}. Add {label} videos of other footage."
+            message = (
+                f"No usable {label} videos in: {', '.join(splits)}. Add {label} videos of other footage."
+            )
         findings += [Finding("one-class", message, blocking=True)] if splits else []
     return findings
 
 
 def _losses(checker: Checker, videos: Sequence[Video], settings: AuditSettings) -> list[Finding]:
-    bad = pd.Series([video.aside.startswith(BAD_VIDEO_KINDS) for video in videos])
+    bad = pd.Series([video.aside.startswith(UNFIT) for video in videos])
     table = bad.groupby([video.dataset for video in videos]).mean().to_frame("unfit_share")
     over = checker.check("datasets", table, {"unfit_share": Limit(0, settings.max_set_aside)})["unfit_share"]
     return [
@@ -150,5 +150,7 @@ def _set_aside(videos: Sequence[Video]) -> list[Finding]:
     findings = []
     for aside, paths in files.items():
         kind, reason = aside.split(": ", 1)
-        findings.append(Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths))
+        findings.append(
+            Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths)
+        )
     return findings

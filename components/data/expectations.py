@@ -73,4 +73,6 @@ class Checker:
         self._context.add_data_docs_site("reelgate", site)  # type: ignore[arg-type]
         self._context.build_data_docs(site_names=["reelgate"])
         for page in folder.rglob("*.html"):
-            page.write_text(REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8")
+            page.write_text(
+                REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8"
+            )

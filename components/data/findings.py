@@ -6,6 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from reelgate.components.common.strict import Strict
+from reelgate.components.data.manifest import Video
+
+# Reasons to set a video aside that lie in the video itself.
+UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
 
 
 class AuditSettings(Strict):
@@ -24,3 +28,13 @@ class Finding:
     blocking: bool = False  # it stops a run
     accepted: bool = False  # it would have, but the user chose to go on
     files: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Audit:
+    videos: list[Video]  # those that were audited, with the unfit ones set aside
+    findings: list[Finding]
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocking]

@@ -31,7 +31,11 @@ def describe(leaking: Iterable[tuple[tuple[str, str], list[Video]]]) -> list[Fin
             continue
         named.update(files)
         examples = [next((f"{v.path} ({side})" for v in videos if v.split == side), "") for side in SPLITS]
-        what = {"bytes": "The same bytes are", "footage": "The same footage is", "group": f"The group {name} is"}
+        what = {
+            "bytes": "The same bytes are",
+            "footage": "The same footage is",
+            "group": f"The group {name} is",
+        }
         message = f"{what[kind]} on two sides: {', '.join(filter(None, examples))}."
         findings.append(Finding("leak", message, blocking=True, files=files))
     return findings

@@ -72,3 +72,19 @@ def of_dataset(videos: Sequence[Video], name: str) -> list[Video]:
     names = {video.dataset for video in videos}
     advice = suggest(name, names) if names else "Add one with 'reelgate data add NAME PATH'."
     raise ReelgateError(f"There is no dataset '{name}'. {advice}")
+
+
+def in_scope(videos: Sequence[Video], dataset: str | None = None) -> list[Video]:
+    """One dataset, or else all that are trained on."""
+    if dataset:
+        return of_dataset(videos, dataset)
+    if chosen := [video for video in videos if video.role == "train"]:
+        return chosen
+    raise ReelgateError("There is no data to train on. Add some with 'reelgate data add NAME PATH'.")
+
+
+def require_both_classes(videos: Sequence[Video]) -> None:
+    for label in set(LABELS) - {video.label for video in videos if not video.problem}:
+        raise ReelgateError(
+            f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'."
+        )

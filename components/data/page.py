@@ -10,8 +10,8 @@ from PIL import Image
 
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.pages import write_page
-from reelgate.components.data.audit import Audit
 from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.findings import Audit
 from reelgate.components.data.manifest import LABELS, SPLITS, Video
 from reelgate.components.data.measures import FACES, FLOW
 

@@ -60,7 +60,9 @@ def _features(videos: Sequence[Video], miss_rates: Mapping[str, float]) -> dict[
         "codec": [[video.codec == codec for codec in codecs] for video in videos],
         "resolution": [[video.width, video.height] for video in videos],
         "frame rate": [[round(video.frame_rate, 2)] for video in videos],
-        "bit rate": [[v.bit_rate, v.bit_rate / (v.width * v.height * (v.frame_rate or 1) or 1)] for v in videos],
+        "bit rate": [
+            [v.bit_rate, v.bit_rate / (v.width * v.height * (v.frame_rate or 1) or 1)] for v in videos
+        ],
         "length": [[round(video.seconds, 2)] for video in videos],
         "face-miss rate": [[miss_rates.get(video.id, 0)] for video in videos],
     }

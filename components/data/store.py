@@ -12,13 +12,11 @@ from dataclasses import dataclass, replace
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import atomic, file_hash, now, read_json, write_json
 from reelgate.components.common.tables import read_rows, write_rows
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import OWN_REPOSITORY, Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.manifest import Video, read_manifest, write_manifest
 from reelgate.components.data.splits import SHARES, assign, remembered
-
-OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,14 @@ class Store:
             raise ReelgateError(f"{manifest} is missing. Run 'dvc pull' or 'dvc checkout' in the workspace.")
         return read_manifest(manifest)
 
+    def unfit(self) -> dict[str, str]:
+        """Why the latest audit of each id set it aside."""
+        return read_json(self.workspace.unfit) if self.workspace.unfit.exists() else {}
+
+    def as_audited(self) -> list[Video]:
+        unfit = self.unfit()
+        return [replace(v, split="", aside=unfit[v.id]) if v.id in unfit else v for v in self.current()]
+
     def versions(self) -> list[Version]:
         return read_rows(self._log, Version) if self._log.exists() else []
 
@@ -56,7 +62,9 @@ class Store:
         """What outlasts every version: the sides that footage has had, and the ids that were purged."""
         return read_json(self._memory) if self._memory.exists() else {"sides": {}, "purged": []}
 
-    def split_and_save(self, videos: Sequence[Video], note: str, shares: Mapping[str, float] = SHARES) -> Version:
+    def split_and_save(
+        self, videos: Sequence[Video], note: str, shares: Mapping[str, float] = SHARES
+    ) -> Version:
         sides = self.memory()["sides"]
         looks = self.fingerprints.looks({video.id for video in videos if not video.problem}, known=sides)
         return self.save(assign(videos, looks, sides, shares), note)
@@ -87,12 +95,14 @@ class Store:
         stored = ((v.name, self.workspace.versions / f"{v.name}.csv") for v in self.versions())
         return next((name for name, path in stored if file_hash(path) == wanted), "edited")
 
-    def relabel(self, ids: set[str], label: str) -> Version:
+    def relabel(self, content_id: str, label: str) -> Version:
         videos = [
-            replace(v, label=label, corrected=v.corrected or v.label) if v.id in ids and v.label != label else v
+            replace(v, label=label, corrected=v.corrected or v.label)
+            if v.id == content_id and v.label != label
+            else v
             for v in self.current()
         ]
-        return self.split_and_save(videos, f"relabel {', '.join(sorted(i[:12] for i in ids))} as {label}")
+        return self.split_and_save(videos, f"relabel {content_id[:12]} as {label}")
 
     def _commit(self, message: str) -> None:
         """Commit DVC's pointers, so that git and DVC can go back too. Never in a repository of the user's."""
@@ -100,7 +110,9 @@ class Store:
         def git(*arguments: str) -> bytes:
             return subprocess.run(["git", *arguments], cwd=self.workspace.root, capture_output=True).stdout
 
-        if (self.workspace.root / ".git").exists() and git("config", "--bool", OWN_REPOSITORY).strip() == b"true":
+        if (self.workspace.root / ".git").exists() and git(
+            "config", "--bool", OWN_REPOSITORY
+        ).strip() == b"true":
             paths = ["data", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "params.yaml"]
             nobody = [] if git("config", "user.email") else ["-c", "user.name=reelgate", "-c", "user.email="]
             git("add", "--", *paths)

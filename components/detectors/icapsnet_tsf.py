@@ -36,6 +36,7 @@ class Settings(Strict):
     size: int = Field(ge=32, le=1024)
     flow_size: int = Field(ge=32, le=1024)
     margin: float = Field(ge=0.5, le=3)
+    flow_margin: float = Field(ge=0.5, le=3)
     samples: int = Field(ge=1, le=512)
     sharpen: float = Field(0.5, ge=0, le=5)
     blur: float = Field(0.4, ge=0, le=5)
@@ -52,7 +53,9 @@ def streams(s: Settings) -> dict[str, Stream]:
     )
     faces = Input(kind="rgb", interval=s.spatial_interval, samples=s.samples, size=s.size, margin=s.margin,
                   sharpen=s.sharpen, blur=s.blur)  # fmt: skip
-    flow = Input(kind="flow", interval=s.temporal_interval, samples=s.samples, size=s.flow_size, margin=s.margin)
+    flow = Input(
+        kind="flow", interval=s.temporal_interval, samples=s.samples, size=s.flow_size, margin=s.flow_margin
+    )
     return {
         "spatial": Stream(faces, network, s.training, s.fusion_weight),
         "temporal": Stream(flow, network, s.training, round(1 - s.fusion_weight, 10)),
@@ -69,14 +72,15 @@ DETECTOR = Detector(
             "routing_iterations": [2, 3],
             "spatial_interval": [5, 10],
             "temporal_interval": [2, 5],
-            "fusion_weight": [0.5, 0.65, 0.8, 0.9],
+            "fusion_weight": [0.2, 0.35, 0.5, 0.65, 0.8],
             "trunk": "resnet18.a1_in1k",
             "capsule_width": 16,
-            "size": 160,
+            "size": 192,
             "flow_size": 112,
-            "margin": 1.0,
+            "margin": 0.8,
+            "flow_margin": 1.0,
             "samples": 24,
-            "training": {"epochs": 8, "draws": 16, "batch": 32, "rate": 2e-3, "pairs": True},
+            "training": {"epochs": 8, "draws": 12, "batch": 32, "rate": 3e-3},
         },
         "paper": {
             "routing_iterations": [1, 2, 3, 4, 5],
@@ -88,6 +92,7 @@ DETECTOR = Detector(
             "size": 224,
             "flow_size": 224,
             "margin": 1.3,
+            "flow_margin": 1.3,
             "samples": 64,
             "training": {"epochs": 25, "draws": 16, "batch": 64, "rate": 5e-4},
         },

@@ -84,7 +84,10 @@ def summarise(table: Sequence[Score]) -> dict[str, Any]:
         "confusion": dict(zip(["tp", "fp", "fn", "tn"], cells.sum(axis=0).tolist(), strict=True)),
         "rates": _rates(cells, groups) if rows else {},
         "methods": {
-            str(method): {"fake": int((fake & (methods == method)).sum()), **ranking(~fake | (methods == method))}
+            str(method): {
+                "fake": int((fake & (methods == method)).sum()),
+                **ranking(~fake | (methods == method)),
+            }
             for method in sorted(set(methods[fake]) - {""})
         },
     }
@@ -109,7 +112,10 @@ def _rates(cells: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
             wilson = [2 * edge / (1 + edge) for edge in _wilson(hits // 2, trials - hits // 2)]
         else:
             wilson = _wilson(hits, trials)
-        rates[name] = {"value": hits / trials, "interval": _widest(usable @ above / (usable @ below), *wilson)}
+        rates[name] = {
+            "value": hits / trials,
+            "interval": _widest(usable @ above / (usable @ below), *wilson),
+        }
     return rates
 
 

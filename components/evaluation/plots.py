@@ -24,7 +24,9 @@ def roc(table: Sequence[Score], rates: Mapping[str, Any]) -> str:
     axes.plot(false_alarms, hits, color=BLUE, clip_on=False)
     axes.plot(1 - rates["specificity"]["value"], rates["recall"]["value"], "o", color=BLUE, label="threshold",
               clip_on=False)  # fmt: skip
-    axes.set(title="ROC curve", xlabel="real videos called fake", ylabel="fakes caught", xlim=(0, 1), ylim=(0, 1))
+    axes.set(
+        title="ROC curve", xlabel="real videos called fake", ylabel="fakes caught", xlim=(0, 1), ylim=(0, 1)
+    )
     axes.legend(loc="lower right", frameon=False)
     return _address(figure)
 
@@ -38,7 +40,9 @@ def learning_curves(trials: Sequence[Mapping[str, Any]], chosen: Sequence[str]) 
             style: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
             if trial["key"] in chosen:
                 style = {"label": trial["stream"], "linewidth": 2, "marker": "."}
-            axes.plot([point["epoch"] for point in trial["curve"]], [p[name] for p in trial["curve"]], **style)
+            axes.plot(
+                [point["epoch"] for point in trial["curve"]], [p[name] for p in trial["curve"]], **style
+            )
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[0].legend(frameon=False)

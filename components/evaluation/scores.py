@@ -37,7 +37,10 @@ class Score:
 
 
 def run_model(
-    predictor: Predictor, videos: Sequence[Video], cache: ClipCache, read: Callable[[Footage, Outputs], Result]
+    predictor: Predictor,
+    videos: Sequence[Video],
+    cache: ClipCache,
+    read: Callable[[Footage, Outputs], Result],
 ) -> Iterator[Result | None]:
     """`read` of the model's outputs for each video, or None for one that does not decode."""
 

@@ -4,7 +4,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-import timm
 import torch
 from torch import Tensor, nn
 
@@ -62,6 +61,8 @@ class Trunk(nn.Module):
 
 
 def _cut(spec: TrunkSpec, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
+    import timm  # takes seconds, which most commands need not spend
+
     name = f"local-dir:{spec.source}" if spec.contents and pretrained else spec.architecture
     with torch.device("meta"):  # only to read the layout
         outline: Any = timm.create_model(spec.architecture, features_only=True)
@@ -71,7 +72,11 @@ def _cut(spec: TrunkSpec, pretrained: bool) -> tuple[nn.Module, int, dict[str, A
         whole: Any = timm.create_model(name, pretrained=pretrained, mlp_ratio=1 if pretrained else 0.01)
         pools = [place for place, layer in enumerate(whole.features) if isinstance(layer, nn.MaxPool2d)]
         stage = strides.index(spec.stride) - 1
-        return whole.features[: pools[stage] + 1], outline.feature_info.channels()[stage], whole.pretrained_cfg
+        return (
+            whole.features[: pools[stage] + 1],
+            outline.feature_info.channels()[stage],
+            whole.pretrained_cfg,
+        )
     cut: Any = timm.create_model(
         name, pretrained=pretrained, features_only=True, out_indices=(strides.index(spec.stride),)
     )

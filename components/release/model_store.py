@@ -9,10 +9,14 @@ from reelgate.components.release.registry import MODEL_NAME, Registry
 
 def store_model(registry: Registry, version: str, files: Sequence[Path], labels: Mapping[str, str]) -> None:
     import bentoml
-    from bentoml.models import ModelStore
+    from bentoml._internal.models import (
+        ModelStore,
+    )  # its public interface has one store for the whole process
 
     root = registry.folder(version).parents[1]
     root.mkdir(parents=True, exist_ok=True)
-    with bentoml.models.create(f"{MODEL_NAME}:{version}", labels=dict(labels), _model_store=ModelStore(root)) as model:
+    with bentoml.models.create(
+        f"{MODEL_NAME}:{version}", labels=dict(labels), _model_store=ModelStore(root)
+    ) as model:
         for file in files:
             shutil.copyfile(file, model.path_of(file.name))

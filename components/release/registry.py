@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock
 
 from reelgate.components.common.errors import ReelgateError, suggest
-from reelgate.components.common.files import now, read_versioned, write_json
+from reelgate.components.common.files import now, read_json, read_versioned, write_json
 from reelgate.components.common.workspace import Workspace
 
 FORMAT = 1
@@ -52,6 +52,12 @@ class Registry:
 
     def report(self, version: str) -> Path:
         return self.workspace.reports / version / "index.html"
+
+    def made_from(self, content_id: str) -> list[str]:
+        """The versions that were trained or validated on a video."""
+        return [
+            v for v in self.read()["models"] if content_id in read_json(self.folder(v) / "model.json")["seen"]
+        ]
 
     def promote(self, version: str, gate: str, reason: str, forced: bool) -> None:
         with self.changing() as state:

@@ -26,7 +26,9 @@ def register(registry: Registry, bundle: Path, evidence: Sequence[Path]) -> str:
     files = [*sorted(bundle.iterdir()), *evidence]
     contents = digest([file_hash(file) for file in files if file.name != REPORT])
     with registry.changing() as state:
-        if known := next((name for name, model in state["models"].items() if model["contents"] == contents), None):
+        if known := next(
+            (name for name, model in state["models"].items() if model["contents"] == contents), None
+        ):
             return known
         number = len(state["models"]) + 1
         while registry.folder(f"v{number}").exists():  # left by a run that was stopped just here
@@ -42,7 +44,7 @@ def register(registry: Registry, bundle: Path, evidence: Sequence[Path]) -> str:
 
 
 def judge(registry: Registry, version: str, settings: GateSettings) -> Decision:
-    """Run the gate and record its decision, in the registry and at the top of the model's report."""
+    """Run the gate and record its decision."""
     folder = registry.folder(version)
     decision = on_its_own(read_json(folder / FIGURES), settings)
     if decision.outcome == "pass" and (production := registry.read()["production"]) not in (None, version):
@@ -50,13 +52,25 @@ def judge(registry: Registry, version: str, settings: GateSettings) -> Decision:
         decision = Decision(comparison.outcome, f"{decision.reason}; {comparison.reason}")
     with registry.changing() as state:
         state["models"][version]["gate"] = asdict(decision) | {"settings": settings.model_dump()}
-    banner = f"<p class=note><b>{version}, gate: {decision.outcome}.</b> Because {html.escape(decision.reason)}.</p>"
-    write_text(registry.report(version), (folder / REPORT).read_text("utf-8").replace("<!-- gate -->", banner))
-    export_scores(registry.report(version).with_name(SCORES), read_rows(folder / SCORES, Score))
+    publish_report(registry, version)
     return decision
 
 
-def promote(registry: Registry, version: str, settings: GateSettings, override: str | None = None) -> Decision:
+def publish_report(registry: Registry, version: str) -> None:
+    """The stored report, with the gate's decision at its top."""
+    folder, gate = registry.folder(version), registry.read()["models"][version]["gate"]
+    banner = (
+        f"<p class=note><b>{version}, gate: {gate['outcome']}</b>, because {html.escape(gate['reason'])}.</p>"
+    )
+    write_text(
+        registry.report(version), (folder / REPORT).read_text("utf-8").replace("<!-- gate -->", banner)
+    )
+    export_scores(registry.report(version).with_name(SCORES), read_rows(folder / SCORES, Score))
+
+
+def promote(
+    registry: Registry, version: str, settings: GateSettings, override: str | None = None
+) -> Decision:
     """Promote if the gate passes, or else if there is a reason to override it."""
     decision = judge(registry, version, settings)
     if decision.outcome != "pass" and not override:
@@ -75,5 +89,7 @@ def _compare(registry: Registry, version: str, production: str, settings: GateSe
     ours = {row.id: row for row in read_rows(registry.folder(version) / SCORES, Score) if not row.abstained}
     tested = {v.id: v for v in store.current() if v.id in ours and v.label == ours[v.id].label}
     videos = unseen(list(tested.values()), rival.seen, store.fingerprints)
-    theirs = [row for row in score_videos(Predictor(rival), videos, ClipCache(store.workspace)) if not row.abstained]
+    theirs = [
+        row for row in score_videos(Predictor(rival), videos, ClipCache(store.workspace)) if not row.abstained
+    ]
     return against(summarise([ours[row.id] for row in theirs]), summarise(theirs), production, settings)

@@ -19,7 +19,11 @@ BATCH = 8
 @torch.no_grad()
 def encode(frozen: nn.Module, pixels: torch.Tensor) -> torch.Tensor:
     """Channels last and at half precision, whether they are then stored or used at once."""
-    return torch.cat([frozen(part) for part in pixels.split(len(pixels) if pixels.is_cuda else BATCH)]).movedim(1, -1).half()
+    return (
+        torch.cat([frozen(part) for part in pixels.split(len(pixels) if pixels.is_cuda else BATCH)])
+        .movedim(1, -1)
+        .half()
+    )
 
 
 def bytes_needed(frozen: nn.Module, examples: Examples) -> int:
@@ -42,7 +46,9 @@ def store(frozen: nn.Module, examples: Examples, folder: Path) -> None:
 
 def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
     """Remove the oldest features of other sweeps until they take at most `spare` bytes."""
-    others: Sequence[Path] = sorted(set(root.glob("*")) - set(keep), key=lambda folder: -folder.stat().st_mtime)
+    others: Sequence[Path] = sorted(
+        set(root.glob("*")) - set(keep), key=lambda folder: -folder.stat().st_mtime
+    )
     for folder in others:
         spare -= sum(file.stat().st_size for file in folder.iterdir())
         if spare < 0:

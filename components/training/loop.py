@@ -65,7 +65,9 @@ class _Trainer:
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.frozen, self.head = network.frozen, network.head
         self.sampler = Sampler(job.examples.train, self.recipe)
-        self.optimiser = torch.optim.AdamW(self.head.parameters(), weight_decay=self.recipe.weight_decay, fused=True)
+        self.optimiser = torch.optim.AdamW(
+            self.head.parameters(), weight_decay=self.recipe.weight_decay, fused=True
+        )
         self.curve: list[Point] = []
         if (job.folder / CHECKPOINT).exists():
             state = torch.load(job.folder / CHECKPOINT, self.device, weights_only=True)
@@ -104,7 +106,9 @@ class _Trainer:
         folder = self.job.folder
         if kept_epoch(self.curve) is point:
             with atomic(folder / HEAD) as scratch:
-                save_file({name: value.contiguous() for name, value in self.head.state_dict().items()}, scratch)
+                save_file(
+                    {name: value.contiguous() for name, value in self.head.state_dict().items()}, scratch
+                )
             rows = [(e.id, *item) for e, faces in zip(val, means, strict=True) for item in faces.items()]
             ids, faces, outputs = zip(*rows, strict=True)
             with atomic(folder / OUTPUTS) as scratch:

@@ -37,7 +37,9 @@ def connected(address: str | None) -> Iterator[None]:
                 try:
                     ray.init(address, log_to_driver=False)
                 except (ConnectionError, ValueError, RuntimeError) as error:
-                    raise ReelgateError(f"Cannot join Ray at {address}: {error}\nCheck sweep.address.") from None
+                    raise ReelgateError(
+                        f"Cannot join Ray at {address}: {error}\nCheck sweep.address."
+                    ) from None
             yield
         finally:
             ray.shutdown()

@@ -18,10 +18,6 @@ def run_trials(
 ) -> dict[str, str]:
     """Train each job up to its epoch. Returns the error of each one that failed."""
 
-    class Listener(tune.Callback):
-        def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict, **_: Any) -> None:
-            on_epoch(trial.config["key"], result["point"])
-
     # The store holds each job once, and a trial fetches only its own.
     stored = {key: (ray.put(job), until) for key, (job, until) in jobs.items()}
     trainable = tune.with_parameters(_trial, jobs=stored, threads=settings.cpus_per_trial)
@@ -35,14 +31,27 @@ def run_trials(
             run_config=tune.RunConfig(
                 storage_path=storage,
                 verbose=0,
-                callbacks=[Listener()],
+                callbacks=[_Listener(on_epoch)],
                 failure_config=tune.FailureConfig(max_failures=1),  # it goes on from its checkpoint
             ),
         ).fit()
         # Tune does not raise when trials fail.
-        errors = {result.config["key"]: _cause(result.error) for result in results if result.error and result.config}
+        errors = {
+            result.config["key"]: _cause(result.error) for result in results if result.error and result.config
+        }
     unfinished = [key for key, (job, until) in jobs.items() if len(job.curve) < until]
     return {key: errors.get(key, "its worker ended before it did") for key in unfinished}
+
+
+class _Listener(tune.Callback):
+    def __init__(self, on_epoch: Callable[[str, Point], None]) -> None:
+        self.on_epoch = on_epoch
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict, **_: Any) -> None:
+        self.on_epoch(trial.config["key"], result["point"])
+
+    def __getstate__(self) -> dict:
+        return {}  # Tune pickles its callbacks for a restore, and we resume from our own checkpoints
 
 
 def _trial(config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], threads: int) -> None:

@@ -1,27 +1,20 @@
 """Bring jobs up to an epoch, with progress and TensorBoard curves."""
 
-import math
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from reelgate.components.common.code import code_digest
 from reelgate.components.common.compute import best_device
-from reelgate.components.common.errors import ReelgateError, count
+from reelgate.components.common.errors import count
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import advance, say
 from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.manifest import Video
-from reelgate.components.evaluation.metrics import auc_error
 from reelgate.components.layers.trunks import Trunk
 from reelgate.components.training import features
-from reelgate.components.training.examples import gather
-from reelgate.components.training.grid import Training, inputs_of
-from reelgate.components.training.loop import HEAD, OUTPUTS, Job, Point, kept_epoch
+from reelgate.components.training.loop import Job, Point
 from reelgate.components.training.ray_cluster import connected
 from reelgate.components.training.settings import SweepSettings
 
@@ -42,7 +35,9 @@ class Runner(ExitStack):
         self.started = False
 
     def run(self, targets: Mapping[str, int]) -> None:
-        left = {key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors}
+        left = {
+            key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors
+        }
         if not (todo := [key for key in left if left[key] > 0]):
             return
         if not self.started:
@@ -62,13 +57,19 @@ class Runner(ExitStack):
             done += 1
             advance("Training epochs", min(done, total - 1), total)
             run = re.sub(r"[^\w=.-]+", "_", f"{self.names[key]}-{self.jobs[key].folder.name[:6]}")
-            with SummaryWriter(str(self.workspace.reports / "tensorboard" / run), filename_suffix=f".{done}") as board:
+            with SummaryWriter(
+                str(self.workspace.reports / "tensorboard" / run), filename_suffix=f".{done}"
+            ) as board:
                 for name in point.keys() - {"epoch"}:
                     board.add_scalar(name, point[name], int(point["epoch"]))
 
         advance("Training epochs", 0, total)
-        todo.sort(key=lambda key: -self.jobs[key].stream.input.size)  # long ones first, so that all end together
-        self.errors |= run_trials({key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch)
+        todo.sort(
+            key=lambda key: -self.jobs[key].stream.input.size
+        )  # long ones first, so that all end together
+        self.errors |= run_trials(
+            {key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch
+        )
         advance("Training epochs", total, total)
 
     def _store_features(self, keys: Sequence[str]) -> None:
@@ -79,7 +80,9 @@ class Runner(ExitStack):
         sharing: dict[Path, list[str]] = {}
         for key in keys:
             job = self.jobs[key]
-            name = digest(job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE))
+            name = digest(
+                job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE)
+            )
             sharing.setdefault(root / name, []).append(key)
         chosen = {}
         for folder, (first, *_) in sharing.items():

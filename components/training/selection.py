@@ -46,7 +46,10 @@ def rank(
             scores = np.full(len(fake), np.nan)
             np.fmax.at(scores, owners, fuse(outputs, [point.weights[name] for name in keys]))
             scored = ~np.isnan(scores)
-            figures = {"auc": auc(fake[scored], scores[scored]), "loss": balanced_loss(fake[scored], scores[scored])}
+            figures = {
+                "auc": auc(fake[scored], scores[scored]),
+                "loss": balanced_loss(fake[scored], scores[scored]),
+            }
             ranked.append((replace(point, trainings=keys), figures))
     return sorted(ranked, key=lambda item: (-round(item[1]["auc"], 9), item[1]["loss"]))
 

@@ -100,7 +100,9 @@ class Movie(Source):
         self.packet_of = packets[np.argsort(self.packet_stamps[packets], kind="stable")]
         self.stamps = self.packet_stamps[self.packet_of]
         self.key_packets = np.flatnonzero(keys)
-        in_order = (np.diff(self.stamps) > 0).all() and (np.diff(self.packet_stamps[self.key_packets]) > 0).all()
+        in_order = (np.diff(self.stamps) > 0).all() and (
+            np.diff(self.packet_stamps[self.key_packets]) > 0
+        ).all()
         if not (trusted and len(packets) and keys[0] and in_order):
             return False
         self.keyframes = np.flatnonzero(np.isin(self.packet_of, self.key_packets))

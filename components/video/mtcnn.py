@@ -9,7 +9,6 @@ from functools import cache
 import cv2
 import numpy as np
 import torch
-from facenet_pytorch.models.mtcnn import ONet, PNet, RNet
 
 from reelgate.components.video.boxes import distinct, overlap, sides, squared
 from reelgate.components.video.crop import cut, halved
@@ -26,6 +25,8 @@ NO_FACES = np.zeros((0, 5), np.float32)
 
 @cache
 def _networks() -> list[torch.nn.Module]:
+    from facenet_pytorch.models.mtcnn import ONet, PNet, RNet  # takes seconds
+
     # Building a network draws random numbers, which must not disturb a seeded run.
     with torch.random.fork_rng(devices=[]):
         return [net().eval().to(memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]

@@ -32,7 +32,9 @@ def read(request: Request) -> Listing | None:
 
 def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
     records = read_json(metadata)
-    if not isinstance(records, dict) or not all(isinstance(r, dict) and "label" in r for r in records.values()):
+    if not isinstance(records, dict) or not all(
+        isinstance(r, dict) and "label" in r for r in records.values()
+    ):
         return
     folder = metadata.parent
     for name, record in records.items():

@@ -64,4 +64,6 @@ def _sequences(shard: Path) -> Iterator[tuple[PurePosixPath, Iterator[bytes]]]:
                 yield folder, (picture for _, picture in sorted(frames.items()))
     except (tarfile.TarError, EOFError) as error:
         cause = str(error).splitlines()[0].rstrip(":")
-        raise ReelgateError(f"{shard} is not a usable archive: {cause}. Download it again, or remove it.") from None
+        raise ReelgateError(
+            f"{shard} is not a usable archive: {cause}. Download it again, or remove it."
+        ) from None

@@ -1,0 +1,66 @@
+"""Check a retrain before it starts, and start it."""
+
+import os
+from contextlib import chdir
+from typing import Any
+
+from reelgate.components.common.progress import say
+from reelgate.components.common.strict import merged
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.manifest import in_scope, require_both_classes
+from reelgate.components.data.store import Store
+from reelgate.components.detectors.catalogue import find_detector
+from reelgate.components.layers.trunks import Trunk
+from reelgate.flows.params import Params, ParamsFile
+from reelgate.flows.plan import is_current, make_plan
+
+
+def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
+    """What a retrain would use, with every default filled in."""
+    params = file.params()
+    with chdir(workspace.root):
+        points, trainings = params.grid()
+    settings = {}
+    for name in params.detectors:
+        full = next(point.settings for point in points if point.detector == name)
+        settings[name] = merged(
+            full, merged(find_detector(name).presets[params.resolved_preset], params.changes(name))
+        )
+    return {
+        "params": params.model_dump(mode="json") | {"preset": params.resolved_preset, "settings": settings},
+        "videos": sum(video.role == "train" and bool(video.split) for video in Store(workspace).current()),
+        "combinations": len(points),
+        "trainings": len(trainings),
+    }
+
+
+def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
+    """Changed settings are saved only once they are known to be usable."""
+    with workspace.locked(), chdir(workspace.root):
+        _check(workspace, file.params())
+        file.save()
+        say("Starting Prefect", "dim")
+        _configure_prefect(workspace)
+        from reelgate.flows.retrain import retrain
+
+        return retrain(str(workspace.root))
+
+
+def _check(workspace: Workspace, params: Params) -> None:
+    plan = make_plan(params)
+    require_both_classes(in_scope(Store(workspace).current()))
+    if not is_current(workspace, plan):
+        for trunk in {training.stream().blueprint.trunk for training in params.grid()[1]}:
+            Trunk(trunk, pretrained=True)
+
+
+def _configure_prefect(workspace: Workspace) -> None:
+    """Without PREFECT_API_URL, Prefect starts a temporary server whose database is in the workspace."""
+    defaults = {
+        "PREFECT_HOME": str(workspace.state / "prefect"),
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+        "PREFECT_LOGGING_COLORS": "false",
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)

@@ -1,0 +1,55 @@
+"""For each stage, just the settings and the code that its result depends on."""
+
+from dataclasses import asdict
+from typing import Any
+
+from reelgate.components.common.code import code_digest
+from reelgate.components.common.files import read_json
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.training.grid import inputs_of
+from reelgate.components.training.runner import CODE
+from reelgate.flows.params import Params
+
+STAGE_CODE = {
+    "extract": ("video", "data/clip_cache.py", "data/measures.py"),
+    "validate": ("data", "common/templates"),
+    "sweep": (*CODE, "training/sweep.py"),
+    "select": (
+        *CODE,
+        "inference",
+        "training/selection.py",
+        "training/calibration.py",
+        "evaluation/metrics.py",
+    ),
+    "evaluate": (*CODE, "inference", "evaluation/scores.py", "evaluation/metrics.py"),
+    "report": ("evaluation", "common/pages.py", "common/templates"),
+}
+
+
+def make_plan(params: Params) -> dict[str, dict[str, Any]]:
+    points, trainings = params.grid()
+    # In a fixed order, so that listing the same values otherwise changes nothing.
+    trainings.sort(key=lambda training: training.key)
+    settings: dict[str, dict[str, Any]] = {
+        "extract": {"inputs": [spec.model_dump() for spec in inputs_of(trainings)]},
+        "validate": {"audit": params.audit.model_dump(mode="json")},
+        "sweep": {
+            "trainings": [asdict(training) for training in trainings],
+            "seed": params.seed,
+            "stop_early": params.sweep.stop_early,
+        },
+        "select": {"points": [asdict(point) for point in points]},
+    }
+    return {
+        stage: {"code": code_digest(*code, "../flows/stages.py"), **settings.get(stage, {})}
+        for stage, code in STAGE_CODE.items()
+    }
+
+
+def stored_plan(workspace: Workspace, stage: str) -> dict[str, Any]:
+    path = workspace.pipeline / "plan" / f"{stage}.json"
+    return read_json(path) if path.exists() else {}
+
+
+def is_current(workspace: Workspace, plan: dict[str, dict[str, Any]]) -> bool:
+    return all(stored_plan(workspace, stage) == content for stage, content in plan.items())

@@ -1,0 +1,137 @@
+"""The commands of dvc.yaml: `python -m reelgate.flows.stages NAME`, in the workspace."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from reelgate.components.common.errors import ReelgateError, count
+from reelgate.components.common.files import read_json, write_json
+from reelgate.components.common.progress import emit, say
+from reelgate.components.common.tables import read_rows, write_rows
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data import auditing
+from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.findings import AuditSettings
+from reelgate.components.data.manifest import in_scope, read_manifest, write_manifest
+from reelgate.components.data.measures import measure
+from reelgate.components.evaluation.metrics import summarise
+from reelgate.components.evaluation.scores import Score, score_videos
+from reelgate.components.inference.bundle import Bundle
+from reelgate.components.inference.predictor import Predictor
+from reelgate.components.training import selection
+from reelgate.components.training.grid import Point, Training
+from reelgate.components.training.sweep import run_sweep
+from reelgate.components.video.inputs import Input
+from reelgate.flows.params import ParamsFile
+from reelgate.flows.plan import make_plan, stored_plan
+
+MEASURES = ("frames.csv", "videos.csv")
+
+
+def plan(ws: Workspace) -> None:
+    for stage, content in make_plan(ParamsFile(ws.params).params()).items():
+        write_json(ws.pipeline / "plan" / f"{stage}.json", content)
+
+
+def extract(ws: Workspace) -> None:
+    inputs = [Input(**spec) for spec in stored_plan(ws, "extract")["inputs"]]
+    tables = measure(in_scope(read_manifest(ws.manifest)), ClipCache(ws), inputs)
+    (ws.pipeline / "measures").mkdir(exist_ok=True)
+    for name, table in zip(MEASURES, tables, strict=True):
+        table.to_csv(ws.pipeline / "measures" / name, index=False)
+
+
+def validate(ws: Workspace) -> None:
+    frames, contents = (
+        pd.read_csv(ws.pipeline / "measures" / name, dtype={"id": str, "problem": str}, keep_default_na=False)
+        for name in MEASURES
+    )
+    settings = AuditSettings(**stored_plan(ws, "validate")["audit"])
+    audit = auditing.audit_and_report(ws, read_manifest(ws.manifest), (frames, contents), settings)
+    auditing.stop_if_blocked(audit, auditing.page(ws))
+    for finding in audit.findings[: auditing.SHOWN]:
+        say(f"  {finding.kind}: {finding.message}", "yellow")
+    # Two files, so that no stage before `evaluate` so much as depends on the test videos.
+    write_manifest(ws.pipeline / "audit/fit.csv", [v for v in audit.videos if v.split in ("train", "val")])
+    write_manifest(ws.pipeline / "audit/test.csv", [v for v in audit.videos if v.split == "test"])
+    write_json(ws.pipeline / "audit/findings.json", [asdict(finding) for finding in audit.findings])
+
+
+def sweep(ws: Workspace) -> None:
+    planned = stored_plan(ws, "sweep")
+    videos, results = read_manifest(ws.pipeline / "audit/fit.csv"), ws.pipeline / "sweep"
+    trials = run_sweep(
+        ws, videos, _trainings(ws), planned["seed"], ParamsFile(ws.params).params().sweep, results
+    )
+    if failed := [f"  {trial.name}: {trial.error}" for trial in trials if trial.status == "failed"]:
+        raise ReelgateError(
+            "\n".join([f"{len(failed)} of {count(len(trials), 'training')} failed, each after a second try:", *failed,
+                       "The others are kept. Mend the cause or leave these settings out, and retrain."])
+        )  # fmt: skip
+    for stream in sorted({trial.stream for trial in trials if trial.status == "no data"}):
+        say(f"  The {stream} stream finds too little to learn from (as in stills), and is left out", "yellow")
+    write_json(results / "trials.json", [asdict(trial) for trial in trials])
+
+
+def select(ws: Workspace) -> None:
+    videos, results = read_manifest(ws.pipeline / "audit/fit.csv"), ws.pipeline / "sweep"
+    statuses = {trial["key"]: trial["status"] for trial in read_json(results / "trials.json")}
+    points = [Point(**point) for point in stored_plan(ws, "select")["points"]]
+    ranked = selection.rank(points, statuses, videos, results)
+    best = ranked[0][0]
+    selection.build(best, _trainings(ws), videos, results, ClipCache(ws)).save(ws.pipeline / "model")
+    say(
+        "  "
+        + " ".join([f"Best of {len(ranked)}: {best.detector}", *(f"{k}={v}" for k, v in best.values.items())])
+    )
+    write_json(
+        ws.pipeline / "ranking.json",
+        [
+            {"detector": p.detector, "values": p.values, "trainings": [*p.trainings.values()], **f}
+            for p, f in ranked
+        ],
+    )
+
+
+def evaluate(ws: Workspace) -> None:
+    bundle = Bundle.load(ws.pipeline / "model")
+    table = score_videos(Predictor(bundle), read_manifest(ws.pipeline / "audit/test.csv"), ClipCache(ws))
+    accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
+    write_rows(ws.pipeline / "scores.csv", Score, table)
+    write_json(
+        ws.pipeline / "metrics.json", summarise(table) | {"threshold": bundle.threshold, "accepted": accepted}
+    )
+
+
+def report(ws: Workspace) -> None:
+    from reelgate.components.evaluation.report import write_report
+
+    findings = read_json(ws.pipeline / "audit/findings.json")[: auditing.SHOWN]
+    training = {
+        "trials": read_json(ws.pipeline / "sweep/trials.json"),
+        "points": read_json(ws.pipeline / "ranking.json"),
+    }
+    write_report(
+        ws.pipeline / "report.html",
+        f"{training['points'][0]['detector']} on the test split",
+        read_rows(ws.pipeline / "scores.csv", Score),
+        read_json(ws.pipeline / "metrics.json"),
+        [finding["message"] for finding in findings],
+        training,
+    )
+
+
+def _trainings(ws: Workspace) -> list[Training]:
+    return [Training(**training) for training in stored_plan(ws, "sweep")["trainings"]]
+
+
+STAGES = {stage.__name__: stage for stage in (plan, extract, validate, sweep, select, evaluate, report)}
+
+if __name__ == "__main__":
+    try:
+        STAGES[sys.argv[1]](Workspace.open(Path.cwd()))
+    except ReelgateError as error:
+        emit({"say": str(error), "style": "red", "error": True})
+        sys.exit(1)

@@ -1,0 +1,57 @@
+"""The entry point: the commands, and what an error looks like."""
+
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reelgate.cli import data, models, output, training
+from reelgate.components.common import progress
+from reelgate.components.common.errors import ReelgateError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (training.demo, training.init, training.retrain, models.evaluate, models.predict, models.models,
+                models.promote, models.serve):  # fmt: skip
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    workspace: Annotated[Path, typer.Option("-C", metavar="DIR", help="The workspace.")] = Path(),
+) -> None:
+    """Retrain, gate and serve deepfake video detectors."""
+    context.obj = workspace
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are stopped too
+    try:
+        app(prog_name="reelgate")
+    except ReelgateError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), trace=True)
+    except Exception as error:
+        if not output.log_file:
+            raise
+        _fail(
+            f"{type(error).__name__}: {error}\nThis is a fault in reelgate. See {output.log_file}.",
+            trace=True,
+        )
+    finally:
+        progress.clear()
+
+
+def _fail(message: str, trace: bool = False) -> None:
+    if trace and output.log_file:
+        traceback.print_exc()
+    progress.clear()
+    progress.say(f"Error: {message}", "red")
+    sys.exit(1)
