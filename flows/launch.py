@@ -23,9 +23,7 @@ def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
     settings = {}
     for name in params.detectors:
         full = next(point.settings for point in points if point.detector == name)
-        settings[name] = merged(
-            full, merged(find_detector(name).presets[params.resolved_preset], params.changes(name))
-        )
+        settings[name] = merged(full, merged(find_detector(name).presets[params.resolved_preset], params.changes(name)))
     return {
         "params": params.model_dump(mode="json") | {"preset": params.resolved_preset, "settings": settings},
         "videos": sum(video.role == "train" and bool(video.split) for video in Store(workspace).current()),

@@ -92,9 +92,7 @@ class ParamsFile:
         for assignment in assignments:
             key, equals, text = (part.strip() for part in assignment.partition("="))
             if not equals or not key:
-                raise ReelgateError(
-                    f"--set {assignment}: write KEY=VALUE, as in --set fusion_weight=[0.6,0.8]."
-                )
+                raise ReelgateError(f"--set {assignment}: write KEY=VALUE, as in --set fusion_weight=[0.6,0.8].")
             is_folder = key.endswith("trunk") and text and Path(text).expanduser().is_dir()
             value = str(Path(text).expanduser().resolve()) if is_folder else self._parse(text, f"--set {key}")
             for full_key in self._full_keys(key):

@@ -24,9 +24,7 @@ def evaluate(workspace: Workspace, model: str, dataset: str) -> dict[str, Any]:
     usable = [video for video in offered if not video.problem and video.aside != DISPUTED]
     bundle = Bundle.load(registry.folder(version))
     if not (videos := unseen(usable, bundle.seen, store.fingerprints)):
-        raise ReelgateError(
-            f"'{dataset}' has no test video that is new to {version}. Add other footage as a holdout."
-        )
+        raise ReelgateError(f"'{dataset}' has no test video that is new to {version}. Add other footage as a holdout.")
     left_out = {
         f"that share footage or people with {version}'s training data": len(usable) - len(videos),
         "that cannot be read or have two labels": len(offered) - len(usable),

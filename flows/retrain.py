@@ -53,9 +53,7 @@ def read_graph(workspace: Workspace) -> dict[str, str]:
     }
     needs = {
         name: [
-            maker
-            for out, maker in makers.items()
-            if any(Path(d).is_relative_to(out) for d in stage.get("deps", []))
+            maker for out, maker in makers.items() if any(Path(d).is_relative_to(out) for d in stage.get("deps", []))
         ]
         for name, stage in stages.items()
     }
@@ -80,9 +78,7 @@ def run_stage(root: str, name: str, description: str, force: bool) -> str:
         progress.say(description, "bold")
         command = ["repro", "--single-item", name, *(["--force"] if force else [])]
         try:
-            output = Dvc(Workspace(Path(root))).run(
-                *command, meanwhile=relay, **{progress.RELAY: events.name}
-            )
+            output = Dvc(Workspace(Path(root))).run(*command, meanwhile=relay, **{progress.RELAY: events.name})
         except ReelgateError:
             if errors:
                 raise StageRefusedError(errors[0]) from None

@@ -33,9 +33,7 @@ def init(folder: Path) -> bool:
         "reports",
     ]:
         if (root / name).exists():
-            raise ReelgateError(
-                f"{root / name} exists, and a workspace needs that name. Choose another folder."
-            )
+            raise ReelgateError(f"{root / name} exists, and a workspace needs that name. Choose another folder.")
     if not shutil.which("git"):
         raise ReelgateError("DVC needs git, which is not installed. Install git.")
     for name, template in FILES.items():

@@ -62,14 +62,17 @@ def validate(ws: Workspace) -> None:
 def sweep(ws: Workspace) -> None:
     planned = stored_plan(ws, "sweep")
     videos, results = read_manifest(ws.pipeline / "audit/fit.csv"), ws.pipeline / "sweep"
-    trials = run_sweep(
-        ws, videos, _trainings(ws), planned["seed"], ParamsFile(ws.params).params().sweep, results
-    )
+    trials = run_sweep(ws, videos, _trainings(ws), planned["seed"], ParamsFile(ws.params).params().sweep, results)
     if failed := [f"  {trial.name}: {trial.error}" for trial in trials if trial.status == "failed"]:
         raise ReelgateError(
-            "\n".join([f"{len(failed)} of {count(len(trials), 'training')} failed, each after a second try:", *failed,
-                       "The others are kept. Mend the cause or leave these settings out, and retrain."])
-        )  # fmt: skip
+            "\n".join(
+                [
+                    f"{len(failed)} of {count(len(trials), 'training')} failed, each after a second try:",
+                    *failed,
+                    "The others are kept. Mend the cause or leave these settings out, and retrain.",
+                ]
+            )
+        )
     for stream in sorted({trial.stream for trial in trials if trial.status == "no data"}):
         say(f"  The {stream} stream finds too little to learn from (as in stills), and is left out", "yellow")
     write_json(results / "trials.json", [asdict(trial) for trial in trials])
@@ -82,16 +85,10 @@ def select(ws: Workspace) -> None:
     ranked = selection.rank(points, statuses, videos, results)
     best = ranked[0][0]
     selection.build(best, _trainings(ws), videos, results, ClipCache(ws)).save(ws.pipeline / "model")
-    say(
-        "  "
-        + " ".join([f"Best of {len(ranked)}: {best.detector}", *(f"{k}={v}" for k, v in best.values.items())])
-    )
+    say("  " + " ".join([f"Best of {len(ranked)}: {best.detector}", *(f"{k}={v}" for k, v in best.values.items())]))
     write_json(
         ws.pipeline / "ranking.json",
-        [
-            {"detector": p.detector, "values": p.values, "trainings": [*p.trainings.values()], **f}
-            for p, f in ranked
-        ],
+        [{"detector": p.detector, "values": p.values, "trainings": [*p.trainings.values()], **f} for p, f in ranked],
     )
 
 
@@ -100,9 +97,7 @@ def evaluate(ws: Workspace) -> None:
     table = score_videos(Predictor(bundle), read_manifest(ws.pipeline / "audit/test.csv"), ClipCache(ws))
     accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
     write_rows(ws.pipeline / "scores.csv", Score, table)
-    write_json(
-        ws.pipeline / "metrics.json", summarise(table) | {"threshold": bundle.threshold, "accepted": accepted}
-    )
+    write_json(ws.pipeline / "metrics.json", summarise(table) | {"threshold": bundle.threshold, "accepted": accepted})
 
 
 def report(ws: Workspace) -> None:

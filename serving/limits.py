@@ -24,6 +24,4 @@ class UploadLimit:
 
     def _check(self, size: int) -> None:
         if size > self.megabytes * 2**20:
-            raise HTTPException(
-                413, f"The upload is over the limit of {self.megabytes} MiB. Cut the video into parts."
-            )
+            raise HTTPException(413, f"The upload is over the limit of {self.megabytes} MiB. Cut the video into parts.")

@@ -64,15 +64,11 @@ def serving(workspace: Workspace, host: str, port: int, max_upload_mb: int) -> I
 
 def _free_port(host: str, port: int) -> int:
     try:
-        with socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             return probe.getsockname()[1]
     except OSError as error:
         cause = str(error.strerror).split(" (while")[0]
-        raise ReelgateError(
-            f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
-        ) from None
+        raise ReelgateError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
 
 
 def _wait_until_ready(url: str, process: subprocess.Popen, workspace: Workspace) -> None:

@@ -23,9 +23,7 @@ class Slot:
                 if (version := self.registry.resolve("production")) != self._predictor.name:
                     self._predictor = self._load(version)
             except Exception:
-                logger.exception(
-                    "The production model cannot be loaded; still serving %s", self._predictor.name
-                )
+                logger.exception("The production model cannot be loaded; still serving %s", self._predictor.name)
             return self._predictor
 
     def _load(self, version: str) -> Predictor:

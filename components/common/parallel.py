@@ -28,9 +28,7 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     return _in_order(ProcessPoolExecutor(cores(), context), work, items, cores())
 
 
-def _in_order(
-    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[Result]:
+def _in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

@@ -81,9 +81,7 @@ def _draw_bar(label: str, done: int, total: int) -> None:
     if done < total:
         if label not in _bars:
             columns = TextColumn(f"  {label}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-            bar = Progress(
-                *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
-            )
+            bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
             bar.add_task(label, total=total)
             bar.start()
             _bars[label] = bar

@@ -23,9 +23,7 @@ def write_rows(path: Path, kind: Any, rows: Iterable[Any]) -> None:
 def read_rows(path: Path, kind: type[Row]) -> list[Row]:
     types: dict[str, Any] = {field.name: field.type for field in fields(kind)}  # type: ignore[arg-type]
     with path.open(newline="", encoding="utf-8") as file:
-        return [
-            kind(**{name: types[name](text) for name, text in row.items()}) for row in csv.DictReader(file)
-        ]
+        return [kind(**{name: types[name](text) for name, text in row.items()}) for row in csv.DictReader(file)]
 
 
 def export(file: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -47,9 +47,7 @@ def add_dataset(
     """Add a new dataset, or what is new or changed to a known one."""
     name = request.dataset
     if not NAME.fullmatch(name):
-        raise ReelgateError(
-            f"'{name}' cannot name a dataset. Use up to 64 letters, digits, '.', '+', '-' and '_'."
-        )
+        raise ReelgateError(f"'{name}' cannot name a dataset. Use up to 64 letters, digits, '.', '+', '-' and '_'.")
     current = store.current()
     known = [video for video in current if video.dataset == name]
     if known and role and role != known[0].role:
@@ -62,22 +60,28 @@ def add_dataset(
         entries = [entry for entry in entries if entry.given == "test"]
     intake = _Intake(store, current)
     found = []
-    for entry, facts in zip(
-        entries, track(in_threads(intake.take, entries), "Reading", len(entries)), strict=True
-    ):
+    for entry, facts in zip(entries, track(in_threads(intake.take, entries), "Reading", len(entries)), strict=True):
         if facts:
             given = "" if ignore_given or role == "holdout" else entry.given
-            found.append(Video(name, _text(entry.path), label=entry.label, role=role, layout=listing.layout,
-                               method=_text(entry.method), keys=_text("\n".join(entry.keys)), donor=entry.donor,
-                               footage=_text(entry.footage), part=_text(entry.part), given=given,
-                               **facts))  # fmt: skip
+            found.append(
+                Video(
+                    name,
+                    _text(entry.path),
+                    label=entry.label,
+                    role=role,
+                    layout=listing.layout,
+                    method=_text(entry.method),
+                    keys=_text("\n".join(entry.keys)),
+                    donor=entry.donor,
+                    footage=_text(entry.footage),
+                    part=_text(entry.part),
+                    given=given,
+                    **facts,
+                )
+            )
     store.fingerprints.put(intake.prints)
     if all(video.problem for video in found):
-        cause = (
-            f"{found[0].path}: {found[0].problem}"
-            if found
-            else "Its videos were purged or are not for testing."
-        )
+        cause = f"{found[0].path}: {found[0].problem}" if found else "Its videos were purged or are not for testing."
         raise ReelgateError(f"No usable video in {request.root}. {cause}")
     if len(found) < len(entries):
         listing.notes.append(f"{count(len(entries) - len(found), 'file')} left out because they were purged")
@@ -88,9 +92,7 @@ def add_dataset(
             f"With fewer than {ENOUGH_PARTS} parts the split is by original video, so an actor may be on two sides"
         )
     merged = _merge(known, found, by_part=len(parts) >= ENOUGH_PARTS)
-    videos = sorted(
-        [*(v for v in current if v.dataset != name), *merged], key=lambda v: (v.dataset, v.path, v.id)
-    )
+    videos = sorted([*(v for v in current if v.dataset != name), *merged], key=lambda v: (v.dataset, v.path, v.id))
     version = store.split_and_save(videos, f"add {name}", shares)
     return Added(version, listing.layout, len(merged) - len(known), listing.absent, listing.notes)
 
@@ -115,9 +117,7 @@ class _Intake:
             known = self.by_stamp.get((_text(entry.path), stamp))
             content_id = known.id if known else file_hash(file)
         except (UnreadableError, PermissionError) as error:
-            cause = (
-                error.cause if isinstance(error, UnreadableError) else f"{error.strerror}. Make it readable."
-            )
+            cause = error.cause if isinstance(error, UnreadableError) else f"{error.strerror}. Make it readable."
             return {"id": digest(_text(entry.path)), "problem": cause}
         if content_id in self.purged:
             return None

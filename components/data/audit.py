@@ -46,9 +46,7 @@ def audit(
     )
 
 
-def _unfit(
-    checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: AuditSettings
-) -> dict[str, str]:
+def _unfit(checker: Checker, frames: pd.DataFrame, contents: pd.DataFrame, s: AuditSettings) -> dict[str, str]:
     """The reason to set each unfit content aside."""
     mostly = 1 - s.max_set_aside
     frame_limits = {
@@ -75,11 +73,7 @@ def _unfit(
 
 
 def _leaks(checker: Checker, everything: Sequence[Video], audited: set[str]) -> list[Finding]:
-    units = [
-        (unit, videos)
-        for unit, videos in leaks.units(everything).items()
-        if any(v.id in audited for v in videos)
-    ]
+    units = [(unit, videos) for unit, videos in leaks.units(everything).items() if any(v.id in audited for v in videos)]
     table = pd.DataFrame({"sides": [len({video.split for video in videos}) for _, videos in units]})
     leaking = checker.check("groups", table, {"sides": Limit(1, 1)})["sides"]
     return leaks.describe(unit for unit, leaks_ in zip(units, leaking, strict=True) if leaks_)
@@ -114,15 +108,11 @@ def _classes(checker: Checker, everything: Sequence[Video]) -> list[Finding]:
     empty = checker.check("splits", pd.DataFrame({"videos": [sizes[c] for c in cells]}), {"videos": Limit(1)})
     findings = []
     for label in LABELS:
-        splits = [
-            split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label
-        ]
+        splits = [split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label]
         if len(splits) == len(SPLITS):
             message = f"There are no usable {label} videos to train on. Add some with 'reelgate data add'."
         else:
-            message = (
-                f"No usable {label} videos in: {', '.join(splits)}. Add {label} videos of other footage."
-            )
+            message = f"No usable {label} videos in: {', '.join(splits)}. Add {label} videos of other footage."
         findings += [Finding("one-class", message, blocking=True)] if splits else []
     return findings
 
@@ -150,7 +140,5 @@ def _set_aside(videos: Sequence[Video]) -> list[Finding]:
     findings = []
     for aside, paths in files.items():
         kind, reason = aside.split(": ", 1)
-        findings.append(
-            Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths)
-        )
+        findings.append(Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths))
     return findings

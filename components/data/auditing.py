@@ -40,13 +40,9 @@ def audit_and_report(
     folder = page(workspace, dataset).parent
     with atomic(folder) as scratch:
         result = audit(videos, measures, settings, scratch / "data-docs", dataset)
-        write_dataset_page(
-            scratch, f"Dataset {dataset}" if dataset else "Training data", result, ClipCache(workspace)
-        )
+        write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, ClipCache(workspace))
         remove(folder)
-    reasons = Store(workspace).unfit() | {
-        v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos
-    }
+    reasons = Store(workspace).unfit() | {v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos}
     write_json(workspace.unfit, {content_id: reason for content_id, reason in reasons.items() if reason})
     return result
 
@@ -55,9 +51,5 @@ def stop_if_blocked(audit: Audit, written: Path) -> None:
     if blocking := audit.blocking:
         lines = [f"  {finding.kind}: {finding.message}" for finding in blocking[:SHOWN]]
         lines += [f"  and {len(blocking) - SHOWN} more"] if blocking[SHOWN:] else []
-        lines += [
-            advice for kind, advice in ADVICE.items() if any(finding.kind == kind for finding in blocking)
-        ]
-        raise ReelgateError(
-            "\n".join(["The data failed its audit, so nothing was trained.", *lines, f"See {written}"])
-        )
+        lines += [advice for kind, advice in ADVICE.items() if any(finding.kind == kind for finding in blocking)]
+        raise ReelgateError("\n".join(["The data failed its audit, so nothing was trained.", *lines, f"See {written}"]))

@@ -24,9 +24,7 @@ class ClipCache:
 
     def folder(self, spec: Input) -> Path:
         if spec not in self._folders:
-            self._folders[spec] = (
-                self.workspace.cache / "clips" / digest(code_digest("video"), spec.model_dump())
-            )
+            self._folders[spec] = self.workspace.cache / "clips" / digest(code_digest("video"), spec.model_dump())
         return self._folders[spec]
 
     def pixels(self, content_id: str, spec: Input) -> Path:

@@ -68,11 +68,13 @@ class Checker:
     def write_docs(self, folder: Path) -> None:
         """The pages would load scripts and styles from the web; they get a plain local style instead."""
         backend = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder.absolute())}
-        site = {"class_name": "SiteBuilder", "show_how_to_buttons": False, "store_backend": backend,
-                "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"}}  # fmt: skip
+        site = {
+            "class_name": "SiteBuilder",
+            "show_how_to_buttons": False,
+            "store_backend": backend,
+            "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
+        }
         self._context.add_data_docs_site("reelgate", site)  # type: ignore[arg-type]
         self._context.build_data_docs(site_names=["reelgate"])
         for page in folder.rglob("*.html"):
-            page.write_text(
-                REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8"
-            )
+            page.write_text(REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8")

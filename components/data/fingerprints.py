@@ -31,13 +31,12 @@ class Fingerprints:
 
     def looks(self, ids: set[str], known: Collection[str] = ()) -> dict[str, int]:
         """A number for each of `ids`, and for the ids among `known`, that videos of the same footage share."""
-        wanted = ids | {
-            i for i in known if i.isalnum() and i not in ids and self.workspace.video(i).is_file()
-        }
+        wanted = ids | {i for i in known if i.isalnum() and i not in ids and self.workspace.video(i).is_file()}
         with self._open() as database:
             missing = sorted(wanted - {row[0] for row in database.execute("SELECT id FROM fingerprints")})
-        for content_id, made in zip(missing, track(in_threads(self._make, missing), "Fingerprints", len(missing)),
-                                    strict=True):  # fmt: skip
+        for content_id, made in zip(
+            missing, track(in_threads(self._make, missing), "Fingerprints", len(missing)), strict=True
+        ):
             if made is not None:
                 self.put({content_id: made})
         found: list[str] = []

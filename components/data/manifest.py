@@ -85,6 +85,4 @@ def in_scope(videos: Sequence[Video], dataset: str | None = None) -> list[Video]
 
 def require_both_classes(videos: Sequence[Video]) -> None:
     for label in set(LABELS) - {video.label for video in videos if not video.problem}:
-        raise ReelgateError(
-            f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'."
-        )
+        raise ReelgateError(f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'.")

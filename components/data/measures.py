@@ -20,22 +20,16 @@ FLOW = Input(kind="flow", interval=10, samples=2, size=96, margin=1.0)
 FRAME_COLUMNS = ["face_size", "sharpness", "brightness"]
 
 
-def measure(
-    videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each sampled frame with the main face in it, and a row for each content."""
-    cache.fill(
-        (video.id for video in videos if not video.problem), list(dict.fromkeys([FACES, FLOW, *inputs]))
-    )
+    cache.fill((video.id for video in videos if not video.problem), list(dict.fromkeys([FACES, FLOW, *inputs])))
     problems = {video.id: video.problem for video in videos}
     frames, contents = [], []
     for content_id, problem in track(problems.items(), "Measuring faces", len(problems)):
         found, broken = 0.0, 0
         try:
             if not problem:
-                clips = cache.footage(
-                    content_id, [FACES, FLOW, *(i for i in inputs if i.kind == "flow")]
-                ).clips
+                clips = cache.footage(content_id, [FACES, FLOW, *(i for i in inputs if i.kind == "flow")]).clips
                 faces = clips[FACES]
                 for row in np.flatnonzero(faces.faces == 0):
                     frames.append((content_id, float(sides(faces.boxes[row])), *_look_at(faces.pixels[row])))

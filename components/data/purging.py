@@ -28,14 +28,10 @@ def identify(videos: Sequence[Video], name: str) -> str:
     is_id = re.fullmatch(r"[0-9a-f]{8,32}", name)
     matches = {v.id: v.path for v in videos if v.path.endswith(end) or (is_id and v.id.startswith(name))}
     if not matches:
-        raise ReelgateError(
-            f"'{name}' is not in this workspace. Give a path from 'reelgate data show NAME --csv'."
-        )
+        raise ReelgateError(f"'{name}' is not in this workspace. Give a path from 'reelgate data show NAME --csv'.")
     if len(matches) > 1:
         paths = some(sorted(f"{path} ({content_id[:12]})" for content_id, path in matches.items()))
-        raise ReelgateError(
-            f"'{name}' fits {count(len(matches), 'video')}: {paths}. Give more of the path, or an id."
-        )
+        raise ReelgateError(f"'{name}' fits {count(len(matches), 'video')}: {paths}. Give more of the path, or an id.")
     return next(iter(matches))
 
 

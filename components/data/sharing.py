@@ -41,9 +41,7 @@ def deal(lots: Sequence[Lot], placed: Mapping[str, Counter[Kind]], shares: Mappi
     for side in ("train", "test", "val"):
         order = large + small if side == "train" else small + large[::-1]
         while missing := set(LABELS) - {label for _, label in have[side]}:
-            free = [
-                n for n in order if n not in sides and side in lots[n].allowed and lots[n].labels & missing
-            ]
+            free = [n for n in order if n not in sides and side in lots[n].allowed and lots[n].labels & missing]
             if not free:
                 break
             # One that has what is missing and no more, so that mixed groups are left for the other sides.

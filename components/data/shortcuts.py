@@ -37,9 +37,7 @@ def find_shortcut(videos: Sequence[Video], miss_rates: Mapping[str, float]) -> S
     luck = 0.5 + norm.isf(CHANCE) * np.sqrt((len(fake) + 1) / (12 * fake.sum() * (~fake).sum()))
 
     def auc(columns: np.ndarray) -> float:
-        forest = RandomForestClassifier(
-            40, max_depth=5, min_samples_leaf=2, class_weight="balanced", random_state=0
-        )
+        forest = RandomForestClassifier(40, max_depth=5, min_samples_leaf=2, class_weight="balanced", random_state=0)
         scores = cross_val_predict(forest, columns, fake, cv=folds, method="predict_proba")[:, 1]
         return float(roc_auc_score(fake, scores))
 
@@ -60,9 +58,7 @@ def _features(videos: Sequence[Video], miss_rates: Mapping[str, float]) -> dict[
         "codec": [[video.codec == codec for codec in codecs] for video in videos],
         "resolution": [[video.width, video.height] for video in videos],
         "frame rate": [[round(video.frame_rate, 2)] for video in videos],
-        "bit rate": [
-            [v.bit_rate, v.bit_rate / (v.width * v.height * (v.frame_rate or 1) or 1)] for v in videos
-        ],
+        "bit rate": [[v.bit_rate, v.bit_rate / (v.width * v.height * (v.frame_rate or 1) or 1)] for v in videos],
         "length": [[round(video.seconds, 2)] for video in videos],
         "face-miss rate": [[miss_rates.get(video.id, 0)] for video in videos],
     }
@@ -80,7 +76,11 @@ def _contrast(name: str, columns: np.ndarray, videos: Sequence[Video]) -> str:
         first, *rest = np.median(columns[rows], axis=0)
         if name == "resolution":
             return f"{first:.0f}×{rest[0]:.0f}"
-        return {"frame rate": f"{first:g} fps", "bit rate": f"{first / 1000:,.0f} kbit/s",
-                "length": f"{first:g} s", "face-miss rate": f"{first:.0%}"}[name]  # fmt: skip
+        return {
+            "frame rate": f"{first:g} fps",
+            "bit rate": f"{first / 1000:,.0f} kbit/s",
+            "length": f"{first:g} s",
+            "face-miss rate": f"{first:.0%}",
+        }[name]
 
     return f"{'' if name == 'codec' else 'median '}real {typical('real')}; fake {typical('fake')}"

@@ -25,18 +25,13 @@ def same_footage(fingerprints: np.ndarray) -> np.ndarray:
     clusters = np.arange(len(fingerprints))
     if not len(fingerprints):
         return clusters
-    vectors = np.concatenate(
-        [_describe(fingerprints[at : at + CHUNK]) for at in range(0, len(clusters), CHUNK)]
-    )
+    vectors = np.concatenate([_describe(fingerprints[at : at + CHUNK]) for at in range(0, len(clusters), CHUNK)])
     rows = np.flatnonzero(vectors.any(axis=-1))
     random = np.random.default_rng(0)
     planes = random.standard_normal((vectors.shape[-1], BITS), np.float32)
     flat = vectors.reshape(-1, vectors.shape[-1])
     signatures = np.concatenate(
-        [
-            np.packbits(flat[part] @ planes > 0, axis=1)
-            for part in np.array_split(rows, len(rows) // CHUNK + 1)
-        ]
+        [np.packbits(flat[part] @ planes > 0, axis=1) for part in np.array_split(rows, len(rows) // CHUNK + 1)]
     )
     for _ in range(ORDERS):
         keys = np.ascontiguousarray(signatures[:, random.choice(BITS // 8, 8, replace=False)]).view(">u8")

@@ -36,8 +36,7 @@ def assign(
     if any(not video.split and not video.aside for video in videos):
         divides_people = any(video.donor and not video.split for video in videos)
         attempts = (
-            _Placement(videos, looks, history).finish(shares, seed)
-            for seed in range(ATTEMPTS if divides_people else 1)
+            _Placement(videos, looks, history).finish(shares, seed) for seed in range(ATTEMPTS if divides_people else 1)
         )
         videos = max(attempts, key=lambda attempt: _worth(attempt, shares))
     return _name_groups(videos, looks)
@@ -60,13 +59,7 @@ def _set_aside_unusable(videos: Sequence[Video]) -> list[Video]:
         labels[video.id].add(video.label)
     result = []
     for video in videos:
-        aside = (
-            f"unreadable: {video.problem}"
-            if video.problem
-            else DISPUTED
-            if labels[video.id] == set(LABELS)
-            else ""
-        )
+        aside = f"unreadable: {video.problem}" if video.problem else DISPUTED if labels[video.id] == set(LABELS) else ""
         result.append(replace(video, split="", aside=aside) if aside or video.aside else video)
     return result
 
@@ -76,10 +69,7 @@ def _honour_given(videos: Sequence[Video]) -> list[Video]:
     with_val = {video.dataset for video in videos if video.given == "val"}
     return [
         replace(video, split=video.given)
-        if video.given
-        and not video.split
-        and not video.aside
-        and (video.given != "train" or video.dataset in with_val)
+        if video.given and not video.split and not video.aside and (video.given != "train" or video.dataset in with_val)
         else video
         for video in videos
     ]
@@ -113,9 +103,7 @@ class _Placement:
         for root in members.keys() - free:
             self._place(members[root], *self.reach[root])
         random.Random(seed).shuffle(free)
-        for root, side in zip(
-            free, deal([self._lot(members[r]) for r in free], self._sizes(), shares), strict=True
-        ):
+        for root, side in zip(free, deal([self._lot(members[r]) for r in free], self._sizes(), shares), strict=True):
             self._place(members[root], side)
         self._set_aside_crossing(new)
         return self.videos

@@ -62,9 +62,7 @@ class Store:
         """What outlasts every version: the sides that footage has had, and the ids that were purged."""
         return read_json(self._memory) if self._memory.exists() else {"sides": {}, "purged": []}
 
-    def split_and_save(
-        self, videos: Sequence[Video], note: str, shares: Mapping[str, float] = SHARES
-    ) -> Version:
+    def split_and_save(self, videos: Sequence[Video], note: str, shares: Mapping[str, float] = SHARES) -> Version:
         sides = self.memory()["sides"]
         looks = self.fingerprints.looks({video.id for video in videos if not video.problem}, known=sides)
         return self.save(assign(videos, looks, sides, shares), note)
@@ -97,9 +95,7 @@ class Store:
 
     def relabel(self, content_id: str, label: str) -> Version:
         videos = [
-            replace(v, label=label, corrected=v.corrected or v.label)
-            if v.id == content_id and v.label != label
-            else v
+            replace(v, label=label, corrected=v.corrected or v.label) if v.id == content_id and v.label != label else v
             for v in self.current()
         ]
         return self.split_and_save(videos, f"relabel {content_id[:12]} as {label}")
@@ -110,9 +106,7 @@ class Store:
         def git(*arguments: str) -> bytes:
             return subprocess.run(["git", *arguments], cwd=self.workspace.root, capture_output=True).stdout
 
-        if (self.workspace.root / ".git").exists() and git(
-            "config", "--bool", OWN_REPOSITORY
-        ).strip() == b"true":
+        if (self.workspace.root / ".git").exists() and git("config", "--bool", OWN_REPOSITORY).strip() == b"true":
             paths = ["data", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "params.yaml"]
             nobody = [] if git("config", "user.email") else ["-c", "user.name=reelgate", "-c", "user.email="]
             git("add", "--", *paths)

@@ -65,9 +65,7 @@ class Stream:
 
     def record(self) -> dict[str, Any]:
         """All that its training depends on, as JSON. `Detector.stream` reads it back."""
-        return {
-            name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")
-        }
+        return {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}
 
 
 @dataclass(frozen=True)

@@ -51,11 +51,16 @@ def streams(s: Settings) -> dict[str, Stream]:
         routing=s.routing,
         iterations=s.routing_iterations,
     )
-    faces = Input(kind="rgb", interval=s.spatial_interval, samples=s.samples, size=s.size, margin=s.margin,
-                  sharpen=s.sharpen, blur=s.blur)  # fmt: skip
-    flow = Input(
-        kind="flow", interval=s.temporal_interval, samples=s.samples, size=s.flow_size, margin=s.flow_margin
+    faces = Input(
+        kind="rgb",
+        interval=s.spatial_interval,
+        samples=s.samples,
+        size=s.size,
+        margin=s.margin,
+        sharpen=s.sharpen,
+        blur=s.blur,
     )
+    flow = Input(kind="flow", interval=s.temporal_interval, samples=s.samples, size=s.flow_size, margin=s.flow_margin)
     return {
         "spatial": Stream(faces, network, s.training, s.fusion_weight),
         "temporal": Stream(flow, network, s.training, round(1 - s.fusion_weight, 10)),

@@ -22,11 +22,10 @@ def roc(table: Sequence[Score], rates: Mapping[str, Any]) -> str:
     figure, (axes,) = _figure(1, 3.7, 3.5)
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     axes.plot(false_alarms, hits, color=BLUE, clip_on=False)
-    axes.plot(1 - rates["specificity"]["value"], rates["recall"]["value"], "o", color=BLUE, label="threshold",
-              clip_on=False)  # fmt: skip
-    axes.set(
-        title="ROC curve", xlabel="real videos called fake", ylabel="fakes caught", xlim=(0, 1), ylim=(0, 1)
+    axes.plot(
+        1 - rates["specificity"]["value"], rates["recall"]["value"], "o", color=BLUE, label="threshold", clip_on=False
     )
+    axes.set(title="ROC curve", xlabel="real videos called fake", ylabel="fakes caught", xlim=(0, 1), ylim=(0, 1))
     axes.legend(loc="lower right", frameon=False)
     return _address(figure)
 
@@ -40,9 +39,7 @@ def learning_curves(trials: Sequence[Mapping[str, Any]], chosen: Sequence[str]) 
             style: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
             if trial["key"] in chosen:
                 style = {"label": trial["stream"], "linewidth": 2, "marker": "."}
-            axes.plot(
-                [point["epoch"] for point in trial["curve"]], [p[name] for p in trial["curve"]], **style
-            )
+            axes.plot([point["epoch"] for point in trial["curve"]], [p[name] for p in trial["curve"]], **style)
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[0].legend(frameon=False)

@@ -26,9 +26,7 @@ def write_report(
             "curves": plots.learning_curves(training["trials"], training["points"][0]["trainings"]),
             "plot": plots.sweep(training["points"]),
         }
-    worst_first = sorted(
-        table, key=lambda row: 0.5 if row.abstained else abs((row.label == "real") - row.score)
-    )
+    worst_first = sorted(table, key=lambda row: 0.5 if row.abstained else abs((row.label == "real") - row.score))
     write_page(
         path,
         __file__,

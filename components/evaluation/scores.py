@@ -57,10 +57,18 @@ def run_model(
 
 def score_videos(predictor: Predictor, videos: Sequence[Video], cache: ClipCache) -> list[Score]:
     return [
-        Score(v.path, v.dataset, v.id, v.label, v.method, v.group, found.verdict if found else "abstain",
-              nan if not found or found.score is None else found.score)
+        Score(
+            v.path,
+            v.dataset,
+            v.id,
+            v.label,
+            v.method,
+            v.group,
+            found.verdict if found else "abstain",
+            nan if not found or found.score is None else found.score,
+        )
         for v, found in zip(videos, run_model(predictor, videos, cache, predictor.judge), strict=True)
-    ]  # fmt: skip
+    ]
 
 
 def unseen(videos: Sequence[Video], seen: Sequence[str], fingerprints: Fingerprints) -> list[Video]:

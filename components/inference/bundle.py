@@ -46,23 +46,17 @@ class Bundle:
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     threshold: float = 0.5
     settings: dict[str, Any] = field(default_factory=dict)  # for people; scoring does not read them
-    seen: list[str] = field(
-        default_factory=list
-    )  # the ids and group keys of its training and validation data
+    seen: list[str] = field(default_factory=list)  # the ids and group keys of its training and validation data
 
     def save(self, folder: Path) -> None:
-        weights = {
-            name: value.contiguous() for name, value in nn.ModuleDict(self.networks).state_dict().items()
-        }
+        weights = {name: value.contiguous() for name, value in nn.ModuleDict(self.networks).state_dict().items()}
         with atomic(folder / WEIGHTS) as scratch:
             save_file(weights, scratch)
         card = {
             "format": FORMAT,
             "detector": self.detector,
             "settings": self.settings,
-            "streams": {
-                name: stream.record() | {"weight": stream.weight} for name, stream in self.streams.items()
-            },
+            "streams": {name: stream.record() | {"weight": stream.weight} for name, stream in self.streams.items()},
             "calibrations": {name: asdict(calibration) for name, calibration in self.calibrations.items()},
             "threshold": self.threshold,
             "seen": self.seen,
@@ -73,12 +67,8 @@ class Bundle:
     def load(cls, folder: Path) -> Self:
         card = read_versioned(folder / CARD, FORMAT)
         detector = find_detector(card["detector"])
-        streams = {
-            name: detector.stream(record, record["weight"]) for name, record in card["streams"].items()
-        }
+        streams = {name: detector.stream(record, record["weight"]) for name, record in card["streams"].items()}
         networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
         nn.ModuleDict(networks).load_state_dict(load_file(folder / WEIGHTS))
         calibrations = {name: Calibration(**values) for name, values in card["calibrations"].items()}
-        return cls(
-            detector.name, streams, networks, calibrations, card["threshold"], card["settings"], card["seen"]
-        )
+        return cls(detector.name, streams, networks, calibrations, card["threshold"], card["settings"], card["seen"])

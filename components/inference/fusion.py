@@ -19,7 +19,5 @@ def fuse(outputs: np.ndarray, weights: ArrayLike) -> np.ndarray:
     present = ~np.isnan(outputs[..., 0, 0])
     shares = present * np.asarray(weights, float)
     shares = np.where(shares.sum(axis=-1, keepdims=True) > 0, shares, present)
-    mixed = (np.nan_to_num(outputs) * shares[..., None, None]).sum(axis=-3) / shares.sum(axis=-1)[
-        ..., None, None
-    ]
+    mixed = (np.nan_to_num(outputs) * shares[..., None, None]).sum(axis=-3) / shares.sum(axis=-1)[..., None, None]
     return expit(mixed[..., 1, :] - mixed[..., 0, :]).mean(axis=-1)

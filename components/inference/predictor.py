@@ -78,30 +78,22 @@ class Predictor:
         """Each face's mean output in each stream that saw it."""
         faces: dict[int, Outputs] = {}
         for name, values in outputs.items():
-            for face, mean in face_means(
-                values, footage.clips[self.bundle.streams[name].input].faces
-            ).items():
+            for face, mean in face_means(values, footage.clips[self.bundle.streams[name].input].faces).items():
                 faces.setdefault(face, {})[name] = mean
         return dict(sorted(faces.items()))
 
     def raw_score(self, means: Outputs) -> float:
-        return float(
-            fuse(np.stack(list(means.values())), [self.bundle.streams[name].weight for name in means])
-        )
+        return float(fuse(np.stack(list(means.values())), [self.bundle.streams[name].weight for name in means]))
 
     def judge(self, footage: Footage, outputs: Outputs) -> Verdict:
-        faces = [
-            self._face(face, means, footage, outputs) for face, means in self.means(footage, outputs).items()
-        ]
+        faces = [self._face(face, means, footage, outputs) for face, means in self.means(footage, outputs).items()]
         if not faces:
             sampled = any(footage.clips[spec].sampled for spec in self.inputs)
             reason = "no usable face was found" if sampled else "there are too few frames to measure motion"
             return Verdict("abstain", None, "; ".join([reason, *footage.notes]), [])
         suspect = max(faces, key=lambda face: face.score)
         fake = suspect.score >= self.bundle.threshold
-        reasons = [
-            f"the score is {'at or above' if fake else 'below'} the threshold of {self.bundle.threshold:.2f}"
-        ]
+        reasons = [f"the score is {'at or above' if fake else 'below'} the threshold of {self.bundle.threshold:.2f}"]
         if len(faces) > 1:
             reasons.append(f"it is that of the most suspect of {len(faces)} faces")
         if unused := [name for name in self.bundle.streams if name not in suspect.streams]:

@@ -31,8 +31,7 @@ class TrunkSpec(Strict):
             return cls(source=source, architecture=source, stride=stride)
         contents = digest([file_hash(file) for file in sorted(config.parent.iterdir()) if file.is_file()])
         architecture = read_json(config).get("architecture", "")
-        return cls(source=str(config.parent.resolve()), architecture=architecture, stride=stride,
-                   contents=contents)  # fmt: skip
+        return cls(source=str(config.parent.resolve()), architecture=architecture, stride=stride, contents=contents)
 
 
 class Trunk(nn.Module):
@@ -50,7 +49,7 @@ class Trunk(nn.Module):
             raise ReelgateError(f"The trunk '{spec.source}' cannot be loaded ({cause}). {ADVICE}") from error
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]).view(3, 1, 1))
-        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)  # frozen includes the batch statistics

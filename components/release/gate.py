@@ -34,9 +34,7 @@ def on_its_own(figures: Mapping[str, Any], settings: GateSettings) -> Decision:
     return Decision("pass", f"{measured} is clearly above {settings.min_auc:g}")
 
 
-def against(
-    candidate: Mapping[str, Any], production: Mapping[str, Any], name: str, settings: GateSettings
-) -> Decision:
+def against(candidate: Mapping[str, Any], production: Mapping[str, Any], name: str, settings: GateSettings) -> Decision:
     """Both sets of figures come from the same videos, which neither model was made from."""
     if shortfall := _shortfall(candidate, settings):
         return Decision("insufficient", f"the test videos that are new to {name} as well have {shortfall}")
@@ -49,10 +47,7 @@ def against(
 
 
 def _shortfall(figures: Mapping[str, Any], settings: GateSettings) -> str:
-    if (
-        figures["groups"] >= settings.min_groups
-        and min(figures["real"], figures["fake"]) >= settings.min_videos
-    ):
+    if figures["groups"] >= settings.min_groups and min(figures["real"], figures["fake"]) >= settings.min_videos:
         return ""
     return (
         f"{figures['real']} real and {figures['fake']} fake videos in {count(figures['groups'], 'group')}, "

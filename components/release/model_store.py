@@ -15,8 +15,6 @@ def store_model(registry: Registry, version: str, files: Sequence[Path], labels:
 
     root = registry.folder(version).parents[1]
     root.mkdir(parents=True, exist_ok=True)
-    with bentoml.models.create(
-        f"{MODEL_NAME}:{version}", labels=dict(labels), _model_store=ModelStore(root)
-    ) as model:
+    with bentoml.models.create(f"{MODEL_NAME}:{version}", labels=dict(labels), _model_store=ModelStore(root)) as model:
         for file in files:
             shutil.copyfile(file, model.path_of(file.name))

@@ -55,9 +55,7 @@ class Registry:
 
     def made_from(self, content_id: str) -> list[str]:
         """The versions that were trained or validated on a video."""
-        return [
-            v for v in self.read()["models"] if content_id in read_json(self.folder(v) / "model.json")["seen"]
-        ]
+        return [v for v in self.read()["models"] if content_id in read_json(self.folder(v) / "model.json")["seen"]]
 
     def promote(self, version: str, gate: str, reason: str, forced: bool) -> None:
         with self.changing() as state:

@@ -26,9 +26,7 @@ def register(registry: Registry, bundle: Path, evidence: Sequence[Path]) -> str:
     files = [*sorted(bundle.iterdir()), *evidence]
     contents = digest([file_hash(file) for file in files if file.name != REPORT])
     with registry.changing() as state:
-        if known := next(
-            (name for name, model in state["models"].items() if model["contents"] == contents), None
-        ):
+        if known := next((name for name, model in state["models"].items() if model["contents"] == contents), None):
             return known
         number = len(state["models"]) + 1
         while registry.folder(f"v{number}").exists():  # left by a run that was stopped just here
@@ -38,8 +36,14 @@ def register(registry: Registry, bundle: Path, evidence: Sequence[Path]) -> str:
         store_model(registry, version, files, {"detector": detector, "data": data})
         figures = read_json(registry.folder(version) / FIGURES)
         test = {name: figures[name] for name in ("auc", "auc_interval", "videos", "groups", "accepted")}
-        state["models"][version] = {"time": now(), "detector": detector, "data": data, "contents": contents,
-                                    "test": test, "gate": None}  # fmt: skip
+        state["models"][version] = {
+            "time": now(),
+            "detector": detector,
+            "data": data,
+            "contents": contents,
+            "test": test,
+            "gate": None,
+        }
     return version
 
 
@@ -59,18 +63,12 @@ def judge(registry: Registry, version: str, settings: GateSettings) -> Decision:
 def publish_report(registry: Registry, version: str) -> None:
     """The stored report, with the gate's decision at its top."""
     folder, gate = registry.folder(version), registry.read()["models"][version]["gate"]
-    banner = (
-        f"<p class=note><b>{version}, gate: {gate['outcome']}</b>, because {html.escape(gate['reason'])}.</p>"
-    )
-    write_text(
-        registry.report(version), (folder / REPORT).read_text("utf-8").replace("<!-- gate -->", banner)
-    )
+    banner = f"<p class=note><b>{version}, gate: {gate['outcome']}</b>, because {html.escape(gate['reason'])}.</p>"
+    write_text(registry.report(version), (folder / REPORT).read_text("utf-8").replace("<!-- gate -->", banner))
     export_scores(registry.report(version).with_name(SCORES), read_rows(folder / SCORES, Score))
 
 
-def promote(
-    registry: Registry, version: str, settings: GateSettings, override: str | None = None
-) -> Decision:
+def promote(registry: Registry, version: str, settings: GateSettings, override: str | None = None) -> Decision:
     """Promote if the gate passes, or else if there is a reason to override it."""
     decision = judge(registry, version, settings)
     if decision.outcome != "pass" and not override:
@@ -89,7 +87,5 @@ def _compare(registry: Registry, version: str, production: str, settings: GateSe
     ours = {row.id: row for row in read_rows(registry.folder(version) / SCORES, Score) if not row.abstained}
     tested = {v.id: v for v in store.current() if v.id in ours and v.label == ours[v.id].label}
     videos = unseen(list(tested.values()), rival.seen, store.fingerprints)
-    theirs = [
-        row for row in score_videos(Predictor(rival), videos, ClipCache(store.workspace)) if not row.abstained
-    ]
+    theirs = [row for row in score_videos(Predictor(rival), videos, ClipCache(store.workspace)) if not row.abstained]
     return against(summarise([ours[row.id] for row in theirs]), summarise(theirs), production, settings)

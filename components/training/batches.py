@@ -28,9 +28,7 @@ class Sampler:
 
     def epoch(self, random: np.random.Generator) -> Iterator[list[Draw]]:
         shape = self.steps, self.half
-        reals, fakes = (
-            random.choice(len(kind), shape, p=_chances(kind)) for kind in (self.reals, self.fakes)
-        )
+        reals, fakes = (random.choice(len(kind), shape, p=_chances(kind)) for kind in (self.reals, self.fakes))
         for step in range(self.steps):
             batch = []
             for real_number, fake_number in zip(reals[step], fakes[step], strict=True):

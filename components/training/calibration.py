@@ -13,9 +13,7 @@ from reelgate.components.evaluation.scores import run_model
 from reelgate.components.inference.bundle import Bundle, Calibration, combination, log_odds
 from reelgate.components.inference.predictor import Predictor
 
-LEAST_SLOPE = (
-    0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed
-)
+LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed
 
 
 def calibrate(bundle: Bundle, videos: Sequence[Video], clips: ClipCache) -> Bundle:
@@ -28,15 +26,9 @@ def calibrate(bundle: Bundle, videos: Sequence[Video], clips: ClipCache) -> Bund
             rows = [
                 (fake, max(raws))
                 for fake, faces in seen
-                if (
-                    raws := [
-                        predictor.raw_score({n: f[n] for n in names}) for f in faces if f.keys() >= set(names)
-                    ]
-                )
+                if (raws := [predictor.raw_score({n: f[n] for n in names}) for f in faces if f.keys() >= set(names)])
             ]
-            calibrations[combination(names)] = fit(
-                np.array([f for f, _ in rows], bool), np.array([r for _, r in rows])
-            )
+            calibrations[combination(names)] = fit(np.array([f for f, _ in rows], bool), np.array([r for _, r in rows]))
     scores = [max(calibrations[combination(f)](predictor.raw_score(f)) for f in faces) for _, faces in seen]
     threshold = best_threshold(np.array([fake for fake, _ in seen]), np.array(scores))
     return replace(bundle, calibrations=calibrations, threshold=threshold)
@@ -67,7 +59,5 @@ def best_threshold(fake: np.ndarray, scores: np.ndarray) -> float:
     """The one with the highest balanced accuracy, halfway between two scores; of equals, the nearest to 0.5."""
     distinct = np.unique(scores)
     candidates = np.array([0.5, *(distinct[1:] + distinct[:-1]) / 2])
-    missed, passed = (
-        np.searchsorted(np.sort(scores[kind]), candidates) / kind.sum() for kind in (fake, ~fake)
-    )
+    missed, passed = (np.searchsorted(np.sort(scores[kind]), candidates) / kind.sum() for kind in (fake, ~fake))
     return float(candidates[np.lexsort((np.abs(candidates - 0.5), (missed - passed).round(9)))[0]])

@@ -46,9 +46,7 @@ def store(frozen: nn.Module, examples: Examples, folder: Path) -> None:
 
 def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
     """Remove the oldest features of other sweeps until they take at most `spare` bytes."""
-    others: Sequence[Path] = sorted(
-        set(root.glob("*")) - set(keep), key=lambda folder: -folder.stat().st_mtime
-    )
+    others: Sequence[Path] = sorted(set(root.glob("*")) - set(keep), key=lambda folder: -folder.stat().st_mtime)
     for folder in others:
         spare -= sum(file.stat().st_size for file in folder.iterdir())
         if spare < 0:

@@ -37,20 +37,16 @@ class Point:
     weights: dict[str, float]
 
 
-def expand(
-    detector: Detector, preset: Preset, changes: Mapping[str, Any]
-) -> tuple[list[Point], list[Training]]:
+def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tuple[list[Point], list[Training]]:
     where = f"settings.{detector.name}"
     chosen = merged(detector.presets[preset], changes)
     axes = dict(_lists(chosen))
     if empty := next((name for name, values in axes.items() if not values), None):
         raise ReelgateError(f"{where}: {empty} is an empty list. Give it at least one value.")
     if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
-        raise ReelgateError(
-            f"{where}: {size:,} combinations are over the limit of {MAX_POINTS:,}. Sweep fewer."
-        )
+        raise ReelgateError(f"{where}: {size:,} combinations are over the limit of {MAX_POINTS:,}. Sweep fewer.")
     points: dict[str, Point] = {}
-    records = {}
+    records: dict[str, tuple[str, dict[str, Any]]] = {}
     for combination in itertools.product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))
         settings = detector.settings.parse(merged(chosen, nested(values)), where)
@@ -63,8 +59,7 @@ def expand(
         points[digest(typed)] = Point(detector.name, swept, typed, keys, weights)
     grid = list(points.values())
     return grid, [
-        Training(key, detector.name, name, _name(name, key, grid), record)
-        for key, (name, record) in records.items()
+        Training(key, detector.name, name, _name(name, key, grid), record) for key, (name, record) in records.items()
     ]
 
 

@@ -65,9 +65,7 @@ class _Trainer:
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.frozen, self.head = network.frozen, network.head
         self.sampler = Sampler(job.examples.train, self.recipe)
-        self.optimiser = torch.optim.AdamW(
-            self.head.parameters(), weight_decay=self.recipe.weight_decay, fused=True
-        )
+        self.optimiser = torch.optim.AdamW(self.head.parameters(), weight_decay=self.recipe.weight_decay, fused=True)
         self.curve: list[Point] = []
         if (job.folder / CHECKPOINT).exists():
             state = torch.load(job.folder / CHECKPOINT, self.device, weights_only=True)
@@ -100,15 +98,17 @@ class _Trainer:
         means = self._validate(val)
         scores = np.array([fuse(np.stack(list(faces.values()))[:, None], [1]).max() for faces in means])
         fake = np.array([example.fake for example in val])
-        point = {"epoch": epoch, "train_loss": train_loss, "val_loss": balanced_loss(fake, scores),
-                 "val_auc": auc(fake, scores) or 0.0}  # fmt: skip
+        point = {
+            "epoch": epoch,
+            "train_loss": train_loss,
+            "val_loss": balanced_loss(fake, scores),
+            "val_auc": auc(fake, scores) or 0.0,
+        }
         self.curve.append(point)
         folder = self.job.folder
         if kept_epoch(self.curve) is point:
             with atomic(folder / HEAD) as scratch:
-                save_file(
-                    {name: value.contiguous() for name, value in self.head.state_dict().items()}, scratch
-                )
+                save_file({name: value.contiguous() for name, value in self.head.state_dict().items()}, scratch)
             rows = [(e.id, *item) for e, faces in zip(val, means, strict=True) for item in faces.items()]
             ids, faces, outputs = zip(*rows, strict=True)
             with atomic(folder / OUTPUTS) as scratch:

@@ -31,15 +31,19 @@ def connected(address: str | None) -> Iterator[None]:
 
         try:
             if not address:
-                ray.init("local", num_cpus=cores(), include_dashboard=False, log_to_driver=False,
-                         object_store_memory=OBJECT_STORE_BYTES, _temp_dir=str(scratch))  # fmt: skip
+                ray.init(
+                    "local",
+                    num_cpus=cores(),
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    object_store_memory=OBJECT_STORE_BYTES,
+                    _temp_dir=str(scratch),
+                )
             else:
                 try:
                     ray.init(address, log_to_driver=False)
                 except (ConnectionError, ValueError, RuntimeError) as error:
-                    raise ReelgateError(
-                        f"Cannot join Ray at {address}: {error}\nCheck sweep.address."
-                    ) from None
+                    raise ReelgateError(f"Cannot join Ray at {address}: {error}\nCheck sweep.address.") from None
             yield
         finally:
             ray.shutdown()

@@ -24,7 +24,7 @@ def run_trials(
     shared = next(iter(jobs.values()))[0].folder.parent
     shared.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=shared, prefix=".tune") as storage:
-        results = tune.Tuner(
+        results: Any = tune.Tuner(
             tune.with_resources(trainable, _resources(settings)),
             param_space={"key": tune.grid_search(list(jobs))},
             tune_config=tune.TuneConfig(reuse_actors=True),
@@ -36,9 +36,7 @@ def run_trials(
             ),
         ).fit()
         # Tune does not raise when trials fail.
-        errors = {
-            result.config["key"]: _cause(result.error) for result in results if result.error and result.config
-        }
+        errors = {result.config["key"]: _cause(result.error) for result in results if result.error and result.config}
     unfinished = [key for key, (job, until) in jobs.items() if len(job.curve) < until]
     return {key: errors.get(key, "its worker ended before it did") for key in unfinished}
 
@@ -68,7 +66,7 @@ def _resources(settings: SweepSettings) -> dict[str, float]:
     for name, amount in needed.items() if not settings.address else ():
         if amount > offered.get(name, 0):
             raise ReelgateError(
-                f"sweep.{name.lower()}s_per_trial is {amount:g}, but this machine has {offered.get(name, 0):g}. Lower it."
+                f"sweep.{name.lower()}s_per_trial is {amount:g}, but there are {offered.get(name, 0):g}. Lower it."
             )
     return needed
 

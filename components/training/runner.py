@@ -19,8 +19,16 @@ from reelgate.components.training.ray_cluster import connected
 from reelgate.components.training.settings import SweepSettings
 
 # The code that a trained stream depends on.
-CODE = ("video", "layers", "detectors", "inference/fusion.py", "training/examples.py", "training/batches.py",
-        "training/features.py", "training/loop.py")  # fmt: skip
+CODE = (
+    "video",
+    "layers",
+    "detectors",
+    "inference/fusion.py",
+    "training/examples.py",
+    "training/batches.py",
+    "training/features.py",
+    "training/loop.py",
+)
 
 
 class Runner(ExitStack):
@@ -35,9 +43,7 @@ class Runner(ExitStack):
         self.started = False
 
     def run(self, targets: Mapping[str, int]) -> None:
-        left = {
-            key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors
-        }
+        left = {key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors}
         if not (todo := [key for key in left if left[key] > 0]):
             return
         if not self.started:
@@ -57,19 +63,13 @@ class Runner(ExitStack):
             done += 1
             advance("Training epochs", min(done, total - 1), total)
             run = re.sub(r"[^\w=.-]+", "_", f"{self.names[key]}-{self.jobs[key].folder.name[:6]}")
-            with SummaryWriter(
-                str(self.workspace.reports / "tensorboard" / run), filename_suffix=f".{done}"
-            ) as board:
+            with SummaryWriter(str(self.workspace.reports / "tensorboard" / run), filename_suffix=f".{done}") as board:
                 for name in point.keys() - {"epoch"}:
                     board.add_scalar(name, point[name], int(point["epoch"]))
 
         advance("Training epochs", 0, total)
-        todo.sort(
-            key=lambda key: -self.jobs[key].stream.input.size
-        )  # long ones first, so that all end together
-        self.errors |= run_trials(
-            {key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch
-        )
+        todo.sort(key=lambda key: -self.jobs[key].stream.input.size)  # long ones first, so that all end together
+        self.errors |= run_trials({key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch)
         advance("Training epochs", total, total)
 
     def _store_features(self, keys: Sequence[str]) -> None:
@@ -80,9 +80,7 @@ class Runner(ExitStack):
         sharing: dict[Path, list[str]] = {}
         for key in keys:
             job = self.jobs[key]
-            name = digest(
-                job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE)
-            )
+            name = digest(job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE))
             sharing.setdefault(root / name, []).append(key)
         chosen = {}
         for folder, (first, *_) in sharing.items():

@@ -45,18 +45,14 @@ def run_sweep(
     """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
     jobs = make_jobs(workspace, videos, trainings, seed)
     if not jobs:
-        raise ReelgateError(
-            "No stream finds faces of both classes to train and validate on. Add more videos."
-        )
+        raise ReelgateError("No stream finds faces of both classes to train and validate on. Add more videos.")
     names = {training.key: training.name for training in trainings}
     halfway = {key: math.ceil(HALFWAY * job.stream.recipe.epochs) for key, job in jobs.items()}
     with Runner(workspace, jobs, names, settings) as runner:
         stopped: set[str] = set()
         if settings.stop_early:
             runner.run(halfway)
-            stopped = hopeless(
-                [t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway
-            )
+            stopped = hopeless([t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway)
         runner.run({key: job.stream.recipe.epochs for key, job in jobs.items() if key not in stopped})
 
     trials = []
@@ -83,9 +79,7 @@ def make_jobs(
     examples = {spec: gather(videos, spec, cache) for spec in inputs}
     data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos))
     return {
-        t.key: Job(
-            stream, found, seed, workspace.cache / "trials" / digest(t.key, data, seed, code_digest(*CODE))
-        )
+        t.key: Job(stream, found, seed, workspace.cache / "trials" / digest(t.key, data, seed, code_digest(*CODE)))
         for t in trainings
         if (found := examples[(stream := t.stream()).input]).usable
     }
@@ -96,14 +90,10 @@ def hopeless(trainings: Sequence[Training], jobs: Mapping[str, Job], halfway: Ma
 
     All trials get there before any is judged, so the order in which they run decides nothing.
     """
-    so_far = {
-        t.key: max(point["val_auc"] for point in jobs[t.key].curve[: halfway[t.key]]) for t in trainings
-    }
+    so_far = {t.key: max(point["val_auc"] for point in jobs[t.key].curve[: halfway[t.key]]) for t in trainings}
     stopped = set()
     for training in trainings:
-        rivals = (
-            t for t in trainings if (t.detector, t.stream_name) == (training.detector, training.stream_name)
-        )
+        rivals = (t for t in trainings if (t.detector, t.stream_name) == (training.detector, training.stream_name))
         gap = max(so_far[rival.key] for rival in rivals) - so_far[training.key]
         if gap > _clear_gap(jobs[training.key], so_far[training.key]):
             stopped.add(training.key)

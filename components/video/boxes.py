@@ -27,9 +27,7 @@ def overlap(first: np.ndarray, second: np.ndarray, of_smaller: bool = False) -> 
     return shared / np.maximum(whole, 1e-6)
 
 
-def distinct(
-    boxes: np.ndarray, scores: np.ndarray, most_overlap: float, of_smaller: bool = False
-) -> np.ndarray:
+def distinct(boxes: np.ndarray, scores: np.ndarray, most_overlap: float, of_smaller: bool = False) -> np.ndarray:
     """Non-maximum suppression: the rows to keep, best first."""
     order = np.argsort(-scores, kind="stable")
     clash = overlap(boxes[order], boxes[order], of_smaller) > most_overlap

@@ -63,9 +63,7 @@ class _Cutter:
         spec = self.spec
         return filtered(cut(frame, squared(sighting.box, spec.margin), spec.size), spec.sharpen, spec.blur)
 
-    def _finish_flow(
-        self, first: Sighting, before: np.ndarray, frame: np.ndarray, seen: list[Sighting]
-    ) -> None:
+    def _finish_flow(self, first: Sighting, before: np.ndarray, frame: np.ndarray, seen: list[Sighting]) -> None:
         overlaps = [overlap(first.box[None], sighting.box[None]).item() for sighting in seen]
         if max(overlaps, default=0) < STAYS_IN_BOX:
             return
@@ -81,8 +79,7 @@ class _Cutter:
         kept = [
             (sighting, picture)
             for sighting, picture in self.pictures
-            if owners[sighting] is not None
-            and owners[self.partners.get(sighting, sighting)] == owners[sighting]
+            if owners[sighting] is not None and owners[self.partners.get(sighting, sighting)] == owners[sighting]
         ]
         return Clip(
             pixels=np.array([picture for _, picture in kept], np.uint8).reshape(-1, *[self.spec.size] * 2, 3),

@@ -6,7 +6,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 PQ, HLG = 16, 18  # transfer functions, as ITU-T H.273 numbers them
 BT2020, UNSPECIFIED = 9, 2
@@ -27,9 +27,7 @@ class Display:
         """Take the rotation and mirroring tag from the stream's first frame."""
         if self.matrix is None:
             tag: Any = frame.side_data.get("DISPLAYMATRIX")
-            self.matrix = (
-                np.eye(2) if tag is None else np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2]
-            )
+            self.matrix = np.eye(2) if tag is None else np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2]
 
     def rgb(self, frame: av.VideoFrame) -> np.ndarray:
         wide = frame.color_trc in (PQ, HLG) or frame.color_primaries == BT2020
@@ -40,7 +38,7 @@ class Display:
             width=round(frame.width * max(self.aspect, 1)),
             height=round(frame.height / min(self.aspect, 1)),
             format="rgb48le" if wide else "rgb24",
-            src_colorspace="ITU709" if untagged_hd else None,
+            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
             src_color_range=frame.color_range,
             threads=1,
         ).to_ndarray()
@@ -72,9 +70,7 @@ def _light_table(transfer: int) -> np.ndarray:
         root = code ** (1 / 78.84375)
         nits = 10000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578)
     elif transfer == HLG:
-        scene = np.where(
-            code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        )
+        scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
         nits = 1000 * scene**1.2
     else:
         nits = WHITE_NITS * code**2.4

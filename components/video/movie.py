@@ -30,8 +30,9 @@ class Movie(Source):
             context = stream.codec_context
             self.codec, self.size = context.codec.canonical_name, (context.width, context.height)
             self.aspect = float(stream.sample_aspect_ratio or 1)
-            self.check_pixels(context.width * max(self.aspect, 1), context.height / min(self.aspect, 1),
-                              MAX_VIDEO_PIXELS)  # fmt: skip
+            self.check_pixels(
+                context.width * max(self.aspect, 1), context.height / min(self.aspect, 1), MAX_VIDEO_PIXELS
+            )
             self.tick = float(stream.time_base or 1)
             self.step = 1 / float(stream.guessed_rate or 25)
             claimed = (stream.duration or 0) * self.tick or _tagged_seconds(stream)
@@ -100,9 +101,7 @@ class Movie(Source):
         self.packet_of = packets[np.argsort(self.packet_stamps[packets], kind="stable")]
         self.stamps = self.packet_stamps[self.packet_of]
         self.key_packets = np.flatnonzero(keys)
-        in_order = (np.diff(self.stamps) > 0).all() and (
-            np.diff(self.packet_stamps[self.key_packets]) > 0
-        ).all()
+        in_order = (np.diff(self.stamps) > 0).all() and (np.diff(self.packet_stamps[self.key_packets]) > 0).all()
         if not (trusted and len(packets) and keys[0] and in_order):
             return False
         self.keyframes = np.flatnonzero(np.isin(self.packet_of, self.key_packets))

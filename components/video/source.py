@@ -72,6 +72,5 @@ class Source(ABC):
     def check_length(self, seconds: float, frames: int = 0) -> None:
         if seconds > MAX_SECONDS or frames > MAX_FRAMES:
             raise self.refuse(
-                f"it is over the limit of {MAX_SECONDS // 3600} hours or {MAX_FRAMES:,} frames. "
-                "Cut it into parts."
+                f"it is over the limit of {MAX_SECONDS // 3600} hours or {MAX_FRAMES:,} frames. Cut it into parts."
             )

@@ -43,9 +43,7 @@ def link(searches: list[list[Sighting]]) -> list[Track]:
                 tracks[owner].append(sighting)
     tracks.sort(key=prominence, reverse=True)
     # One weak sighting beside real faces is usually a pattern in the background.
-    return [
-        track for rank, track in enumerate(tracks) if not rank or track[1:] or track[0].confidence >= SURE
-    ]
+    return [track for rank, track in enumerate(tracks) if not rank or track[1:] or track[0].confidence >= SURE]
 
 
 def prominence(track: Track) -> float:

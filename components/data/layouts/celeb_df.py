@@ -25,9 +25,7 @@ def read(request: Request) -> Listing | None:
         listing.note_absent([name for name in tested if name.lower() not in present], TEST_LIST)
         if request.official:
             names = {name.lower() for name in tested}
-            listing.entries = [
-                replace(e, given="test" if _short(e.path) in names else "train") for e in entries
-            ]
+            listing.entries = [replace(e, given="test" if _short(e.path) in names else "train") for e in entries]
     elif request.official:
         raise ReelgateError(f"{test_list} is missing. Download it, or leave out --split official.")
     return listing

@@ -32,9 +32,7 @@ def read(request: Request) -> Listing | None:
 
 def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
     records = read_json(metadata)
-    if not isinstance(records, dict) or not all(
-        isinstance(r, dict) and "label" in r for r in records.values()
-    ):
+    if not isinstance(records, dict) or not all(isinstance(r, dict) and "label" in r for r in records.values()):
         return
     folder = metadata.parent
     for name, record in records.items():
@@ -42,8 +40,15 @@ def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
             raise ReelgateError(f"{metadata}: {name} has the label {record['label']!r}. Write REAL or FAKE.")
         key = f"dfdc:{record.get('original') or name}"
         method = "DFDC" if label == "fake" else ""
-        yield Entry(folder / name, label, method, (key,), footage=key, part=f"dfdc:{folder.name}",
-                    given="train" if official else "")  # fmt: skip
+        yield Entry(
+            folder / name,
+            label,
+            method,
+            (key,),
+            footage=key,
+            part=f"dfdc:{folder.name}",
+            given="train" if official else "",
+        )
 
 
 def _test_set(labels: Path, official: bool) -> list[Entry]:
@@ -54,7 +59,13 @@ def _test_set(labels: Path, official: bool) -> list[Entry]:
     if "dfdc" not in labels.parent.name.lower() and not all(NAME.fullmatch(r["path"]) for r in records):
         return []
     return [
-        Entry(labels.parent / r["path"], TEST_LABELS[r["label"]], "DFDC" if r["label"] == "1" else "",
-              (f"dfdc:{r['path']}",), footage=f"dfdc:{r['path']}", given="test" if official else "")
+        Entry(
+            labels.parent / r["path"],
+            TEST_LABELS[r["label"]],
+            "DFDC" if r["label"] == "1" else "",
+            (f"dfdc:{r['path']}",),
+            footage=f"dfdc:{r['path']}",
+            given="test" if official else "",
+        )
         for r in records
-    ]  # fmt: skip
+    ]

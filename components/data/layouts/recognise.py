@@ -24,23 +24,16 @@ def recognise(request: Request) -> Listing:
     skipped = [
         file.name
         for file in request.media
-        if file not in listed
-        and file.parent not in listed
-        and request.includes(file)
-        and "masks" not in file.parts
+        if file not in listed and file.parent not in listed and request.includes(file) and "masks" not in file.parts
     ]
     if skipped:
         listing.notes.append(f"{count(len(skipped), 'file')} left out for want of a label: {some(skipped)}")
     listing.entries = [entry for entry in listing.entries if request.includes(entry.path)]
     if not listing.entries:
-        advice = (
-            f"Nothing matches --include {' '.join(request.include)}." if listed else "Check the download."
-        )
+        advice = f"Nothing matches --include {' '.join(request.include)}." if listed else "Check the download."
         raise ReelgateError(f"No videos to add from {root}. {advice}")
     if request.label and (other := next((e for e in listing.entries if e.label != request.label), None)):
-        raise ReelgateError(
-            f"{other.path} is labelled {other.label}, not {request.label}. Leave out --label."
-        )
+        raise ReelgateError(f"{other.path} is labelled {other.label}, not {request.label}. Leave out --label.")
     if request.official and not listing.has_official_split:
         raise ReelgateError(f"{root} has no official split. Leave out --split official.")
     return listing

@@ -72,9 +72,7 @@ def _from_csv(file: Path, text: str) -> list[Record]:
 
 def _cells(file: Path, line: int, row: list[str], columns: dict[str, int], width: int) -> dict[str, str]:
     if any(cell.strip() for cell in row[width:]):
-        raise ReelgateError(
-            f"{file}, line {line}: more cells than columns. Put quotes around names with commas."
-        )
+        raise ReelgateError(f"{file}, line {line}: more cells than columns. Put quotes around names with commas.")
     cells = {column: row[place].strip() if place < len(row) else "" for column, place in columns.items()}
     if any("\n" in cell for cell in cells.values()):
         raise ReelgateError(f"{file}, line {line}: a cell runs over several lines. Close its quotes.")

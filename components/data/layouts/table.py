@@ -42,9 +42,7 @@ def _read(manifest: Path, request: Request) -> Listing:
             if file is None:
                 absent.append(cells["path"])
             elif (first := entries.setdefault(file, (where, entry)))[1] != entry:
-                raise ValueError(
-                    f"{file.name} is also at {first[0]}, with other values. Keep one of the two."
-                )
+                raise ValueError(f"{file.name} is also at {first[0]}, with other values. Keep one of the two.")
         except ValueError as error:
             raise ReelgateError(f"{manifest}, {where}: {error}") from None
     if not entries:
@@ -57,8 +55,7 @@ def _read(manifest: Path, request: Request) -> Listing:
 
 def _entry(file: Path, cells: dict[str, str], request: Request) -> Entry:
     group, method, split = (
-        "" if (cell := cells.get(column, "")).lower() in NOTHING else cell
-        for column in ("group", "method", "split")
+        "" if (cell := cells.get(column, "")).lower() in NOTHING else cell for column in ("group", "method", "split")
     )
     if split and split.lower() not in SPLIT_WORDS:
         raise ValueError(f"'{split}' is not a split. Write train, val or test, or leave it empty.")

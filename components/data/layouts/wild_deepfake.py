@@ -27,9 +27,13 @@ def read(request: Request) -> Listing | None:
             pack_sequence(pictures, packed)
             label, split = folder.name.lower().split("_")
             entries[folder, shard, path.name] = Entry(
-                path, label, "WildDeepfake" if label == "fake" else "", (f"wild:{label}_{split}/{shard}",),
-                given=split if request.official else "", packed=packed,
-            )  # fmt: skip
+                path,
+                label,
+                "WildDeepfake" if label == "fake" else "",
+                (f"wild:{label}_{split}/{shard}",),
+                given=split if request.official else "",
+                packed=packed,
+            )
 
     unpacked: dict[Path, list[Path]] = defaultdict(list)
     for file in request.files:
@@ -64,6 +68,4 @@ def _sequences(shard: Path) -> Iterator[tuple[PurePosixPath, Iterator[bytes]]]:
                 yield folder, (picture for _, picture in sorted(frames.items()))
     except (tarfile.TarError, EOFError) as error:
         cause = str(error).splitlines()[0].rstrip(":")
-        raise ReelgateError(
-            f"{shard} is not a usable archive: {cause}. Download it again, or remove it."
-        ) from None
+        raise ReelgateError(f"{shard} is not a usable archive: {cause}. Download it again, or remove it.") from None

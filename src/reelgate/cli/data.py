@@ -30,25 +30,15 @@ def add(
     context: typer.Context,
     name: str,
     path: Annotated[Path, typer.Argument(help="A folder, or a CSV or JSON manifest.")],
-    role: Annotated[
-        Literal["train", "holdout"] | None, typer.Option(help="A holdout is never trained on.")
-    ] = None,
-    include: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Take only paths that match.")
-    ] = None,
-    label: Annotated[
-        Literal["real", "fake"] | None, typer.Option(help="For files that are all of one kind.")
-    ] = None,
-    fake_is: Annotated[
-        Literal["0", "1"] | None, typer.Option(help="For a manifest with numbers as labels.")
-    ] = None,
+    role: Annotated[Literal["train", "holdout"] | None, typer.Option(help="A holdout is never trained on.")] = None,
+    include: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Take only paths that match.")] = None,
+    label: Annotated[Literal["real", "fake"] | None, typer.Option(help="For files that are all of one kind.")] = None,
+    fake_is: Annotated[Literal["0", "1"] | None, typer.Option(help="For a manifest with numbers as labels.")] = None,
     split: Annotated[
         Literal["own", "groups", "official"],
         typer.Option(help="own: your folders or column if any, else by group. groups: ignore yours."),
     ] = "own",
-    lists: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the official split's lists are.")
-    ] = None,
+    lists: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the official split's lists are.")] = None,
     val_share: Annotated[float, typer.Option(min=0.01, max=0.45, help="Of the new videos.")] = 0.2,
     test_share: Annotated[float, typer.Option(min=0.01, max=0.45, help="Of the new videos.")] = 0.2,
     json: AsJson = False,
@@ -60,8 +50,16 @@ def add(
 
     shares = {"train": 1 - val_share - test_share, "val": val_share, "test": test_share}
     with store.workspace.locked(), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
-        request = Request(name, Path(os.path.abspath(path)), Path(scratch), include or (), label or "",  # noqa: PTH100
-                          fake_is or "", split == "official", lists)  # fmt: skip
+        request = Request(
+            name,
+            Path(os.path.abspath(path)),
+            Path(scratch),
+            include or (),
+            label or "",  # noqa: PTH100
+            fake_is or "",
+            split == "official",
+            lists,
+        )
         added = add_dataset(store, request, role, ignore_given=split == "groups", shares=shares)
     videos = of_dataset(store.as_audited(), name)
     if json:
@@ -123,9 +121,7 @@ def validate(context: typer.Context, name: str, json: AsJson = False) -> None:
         )
     page = auditing.page(workspace, name)
     if json:
-        output.as_json(
-            {"ok": not audit.blocking, "findings": [asdict(f) for f in audit.findings], "report": str(page)}
-        )
+        output.as_json({"ok": not audit.blocking, "findings": [asdict(f) for f in audit.findings], "report": str(page)})
     else:
         for finding in sorted(audit.findings, key=lambda finding: not finding.blocking)[:SHOWN]:
             output.line(f"{finding.kind}: {finding.message}", "red" if finding.blocking else "yellow")
@@ -170,9 +166,7 @@ def purge(
     with store.workspace.locked():
         known = purging.every_video(store)
         content_id = purging.identify(known, file)
-        if not yes and not output.confirm(
-            f"Erase {some([v.path for v in known if v.id == content_id])} for good?"
-        ):
+        if not yes and not output.confirm(f"Erase {some([v.path for v in known if v.id == content_id])} for good?"):
             raise ReelgateError("Nothing was erased. Answer yes, or give --yes.")
         purged = purging.purge(store, content_id)
     remotes = "".join(f" and the remote '{name}'" for name in purged.remotes)
@@ -224,17 +218,16 @@ def _summary(videos: Sequence[Video]) -> dict[str, Any]:
 
 def _show(videos: Sequence[Video]) -> None:
     output.line(
-        "{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(
-            **_summary(videos)
-        )
+        "{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(**_summary(videos))
     )
-    sides = {
-        split or "set aside": [video for video in videos if video.split == split] for split in (*SPLITS, "")
-    }
+    sides = {split or "set aside": [video for video in videos if video.split == split] for split in (*SPLITS, "")}
     output.table(
         ["", *LABELS, "groups"],
-        ([side, *(sum(v.label == label for v in own) for label in LABELS), len({v.group for v in own})]
-         for side, own in sides.items() if own),
-    )  # fmt: skip
+        (
+            [side, *(sum(v.label == label for v in own) for label in LABELS), len({v.group for v in own})]
+            for side, own in sides.items()
+            if own
+        ),
+    )
     for reason in sorted({video.aside for video in videos} - {""}):
         output.line(f"Set aside, {reason} ({some([v.path for v in videos if v.aside == reason])})", "yellow")

@@ -12,11 +12,17 @@ from reelgate.cli import data, models, output, training
 from reelgate.components.common import progress
 from reelgate.components.common.errors import ReelgateError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for command in (training.demo, training.init, training.retrain, models.evaluate, models.predict, models.models,
-                models.promote, models.serve):  # fmt: skip
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    training.demo,
+    training.init,
+    training.retrain,
+    models.evaluate,
+    models.predict,
+    models.models,
+    models.promote,
+    models.serve,
+):
     app.command()(command)
 app.add_typer(data.app, name="data")
 

@@ -74,9 +74,7 @@ def evaluate(
 def models(context: typer.Context, json: AsJson = False) -> None:
     """List the model versions."""
     state = Registry(output.enter(context.obj)).read()
-    listed = [
-        {"model": name, "production": name == state["production"], **m} for name, m in state["models"].items()
-    ]
+    listed = [{"model": name, "production": name == state["production"], **m} for name, m in state["models"].items()]
     if json:
         return output.as_json(listed)
     from reelgate.components.common.pages import figure
@@ -84,12 +82,18 @@ def models(context: typer.Context, json: AsJson = False) -> None:
     output.table(
         ["model", "detector", "data", "made", "test AUC", "gate", ""],
         (
-            [m["model"], m["detector"], m["data"], m["time"], figure(m["test"]["auc"], m["test"]["auc_interval"]),
-             m["gate"]["outcome"] if m["gate"] else "",
-             ", ".join(["production"] * m["production"] + [f"accepted {kind}" for kind in m["test"]["accepted"]])]
+            [
+                m["model"],
+                m["detector"],
+                m["data"],
+                m["time"],
+                figure(m["test"]["auc"], m["test"]["auc_interval"]),
+                m["gate"]["outcome"] if m["gate"] else "",
+                ", ".join(["production"] * m["production"] + [f"accepted {kind}" for kind in m["test"]["accepted"]]),
+            ]
             for m in listed
         ),
-    )  # fmt: skip
+    )
 
 
 def promote(
@@ -112,9 +116,7 @@ def promote(
         registry, version, ParamsFile(workspace.params).params().gate, reason if force else None
     )
     if json:
-        return output.as_json(
-            {"model": version, "gate": decision.outcome, "reason": decision.reason, "promoted": True}
-        )
+        return output.as_json({"model": version, "gate": decision.outcome, "reason": decision.reason, "promoted": True})
     output.line(f"{version} is now in production (gate: {decision.outcome}{', overridden' if force else ''})")
 
 

@@ -9,9 +9,7 @@ from reelgate.cli import output
 from reelgate.cli.output import AsJson
 
 
-def init(
-    context: typer.Context, folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None
-) -> None:
+def init(context: typer.Context, folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -> None:
     """Make a workspace."""
     from reelgate.flows import scaffold
 
@@ -34,9 +32,7 @@ def retrain(
     accept: Annotated[
         list[str] | None, typer.Option(metavar="leak|shortcut", help="Go on in spite of this finding.")
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the settings, and change nothing.")
-    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the settings, and change nothing.")] = False,
     json: AsJson = False,
 ) -> None:
     """Audit the data, sweep, test the best model and put it before the gate.
@@ -58,9 +54,7 @@ def retrain(
     elif dry_run:
         file.yaml.default_flow_style = None
         file.yaml.dump(result["params"], output.results.file)
-        output.line(
-            "# {combinations} combinations from {trainings} trainings, on {videos} videos".format(**result)
-        )
+        output.line("# {combinations} combinations from {trainings} trainings, on {videos} videos".format(**result))
     else:
         _show_retrain(result)
 

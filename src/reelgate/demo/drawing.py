@@ -56,10 +56,8 @@ class Scene:
         target = self._draw(person, frame)
         source = cv2.GaussianBlur(self._draw(donor, frame), (0, 0), 1.3)
         source = np.roll(source, self.random.integers(-1, 2, 2), axis=(0, 1))
-        source = source + (0.7 * (np.array(person.skin) - donor.skin) + self.random.normal(0, 3)).astype(
-            np.float32
-        )
-        mask = np.zeros((SIDE, SIDE), np.float32)
+        source = source + (0.7 * (np.array(person.skin) - donor.skin) + self.random.normal(0, 3)).astype(np.float32)
+        mask: np.ndarray = np.zeros((SIDE, SIDE), np.float32)
         _ellipse(mask, self._pose(frame)[0] + [0, 4], (24, 29), (1,))
         mask = cv2.GaussianBlur(mask, (0, 0), 1.5)[..., None]
         return self._film(mask * source + (1 - mask) * target)
@@ -72,7 +70,7 @@ class Scene:
         centre, opening = self._pose(frame)
         picture = self.room.clip(0, 255).astype(np.uint8)
         shade = tuple(0.78 * np.array(p.skin))
-        parts = [
+        parts: list[tuple[tuple[float, float], tuple[float, float], Colour]] = [
             ((0, p.height + 38), (p.width + 24, 40), p.hair),
             ((0, -8), (p.width + 5, p.height), p.hair),
             ((0, 0), (p.width, p.height), p.skin),
@@ -82,8 +80,12 @@ class Scene:
             ((0, 23), (p.mouth - 3, opening - 1), (60, 20, 25)),
         ]
         for x in (-p.eye_gap, p.eye_gap):
-            parts += [((x, -9), (9, 6), shade), ((x, -17), (8.5, 1.8), p.hair), ((x, -9), (6.5, 3), (235, 232, 228)),
-                      ((x, -9), (3.2, 3.2), (35, 28, 25))]  # fmt: skip
+            parts += [
+                ((x, -9), (9, 6), shade),
+                ((x, -17), (8.5, 1.8), p.hair),
+                ((x, -9), (6.5, 3), (235, 232, 228)),
+                ((x, -9), (3.2, 3.2), (35, 28, 25)),
+            ]
         for offset, radii, colour in parts:
             _ellipse(picture, centre + offset, radii, colour)
         return cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8)

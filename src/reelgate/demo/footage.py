@@ -20,9 +20,7 @@ def write_pair(folder: Path, number: int) -> None:
     person, donor, scene = Person.random(random), Person.random(random), Scene(random)
     quality = int(random.integers(17, 25))  # varied, so that the bit rate does not give the label away
     write_video(folder / f"real/{number:03}.mp4", (scene.real(person, n) for n in range(FRAMES)), quality)
-    write_video(
-        folder / f"fake/{number:03}.mp4", (scene.fake(person, donor, n) for n in range(FRAMES)), quality
-    )
+    write_video(folder / f"fake/{number:03}.mp4", (scene.fake(person, donor, n) for n in range(FRAMES)), quality)
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 18) -> None:

@@ -18,9 +18,7 @@ from reelgate.flows.launch import launch
 from reelgate.flows.params import ParamsFile
 from reelgate.serving.process import serving
 
-CAVEAT = (
-    "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
-)
+CAVEAT = "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
 DATASET = "drawn"
 PAIRS = 60  # enough for the test split to satisfy the gate as it stands
 SETTINGS = ["preset=quick", "size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
@@ -42,18 +40,12 @@ def run_demo(workspace: Workspace) -> dict[str, Any]:
     params.assign(SETTINGS)
     result = launch(workspace, params)
     if not result["production"]:
-        raise ReelgateError(
-            f"The gate turned the demo's model down: {result['reason']}. See {result['report']}."
-        )
+        raise ReelgateError(f"The gate turned the demo's model down: {result['reason']}. See {result['report']}.")
 
     say("Serve the model, and send it two clips that it has not seen", "bold")
     answers = {}
     with serving(workspace, "127.0.0.1", 0, max_upload_mb=16) as service:
         for label in LABELS:
             upload = {"file": (f"{label}.mp4", (new / label / f"{PAIRS:03}.mp4").read_bytes())}
-            answers[label] = httpx.post(
-                f"{service.url}/predict", files=upload, timeout=120, trust_env=False
-            ).json()
-    return result | {
-        f"{field}s": {label: answers[label][field] for label in LABELS} for field in ("verdict", "score")
-    }
+            answers[label] = httpx.post(f"{service.url}/predict", files=upload, timeout=120, trust_env=False).json()
+    return result | {f"{field}s": {label: answers[label][field] for label in LABELS} for field in ("verdict", "score")}
