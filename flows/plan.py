@@ -7,7 +7,7 @@ from reelgate.components.common.code import code_digest
 from reelgate.components.common.files import read_json
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.training.grid import inputs_of
-from reelgate.components.training.runner import CODE
+from reelgate.components.training.loop import CODE
 from reelgate.flows.params import Params
 
 STAGE_CODE = {
@@ -31,7 +31,7 @@ def make_plan(params: Params) -> dict[str, dict[str, Any]]:
     # In a fixed order, so that listing the same values otherwise changes nothing.
     trainings.sort(key=lambda training: training.key)
     settings: dict[str, dict[str, Any]] = {
-        "extract": {"inputs": [spec.model_dump() for spec in inputs_of(trainings)]},
+        "extract": {"inputs": [spec.model_dump() for spec in sorted(inputs_of(trainings), key=repr)]},
         "validate": {"audit": params.audit.model_dump(mode="json")},
         "sweep": {
             "trainings": [asdict(training) for training in trainings],

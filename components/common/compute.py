@@ -24,6 +24,11 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def in_batches(network: torch.nn.Module, pixels: torch.Tensor) -> torch.Tensor:
+    """On the CPU, larger batches fall out of the cache and run slower."""
+    return torch.cat([network(part) for part in pixels.split(256 if pixels.is_cuda else 8)])
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":

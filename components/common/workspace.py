@@ -69,7 +69,7 @@ class Workspace:
 
     def stored_video(self, content_id: str) -> Path:
         if not (path := self.video(content_id)).is_file():
-            raise ReelgateError(f"{path} is missing. Run 'dvc pull' or 'dvc checkout' in the workspace.")
+            raise ReelgateError(f"{path} is missing. Run 'dvc pull --allow-missing' in the workspace.")
         return path
 
     @contextmanager

@@ -139,14 +139,17 @@ def _merge(known: Sequence[Video], found: Sequence[Video], by_part: bool) -> lis
     listed = {(video.path, video.id) for video in found}
     paths = {video.path for video in found}
     rows = {(v.path, v.id): v for v in known if not (v.problem and v.path in paths)}
-    moved = defaultdict(list)  # rows that the listing may hold under another path
+    moved: dict[str, list[Video]] = defaultdict(list)  # rows that the listing may hold under another path
     for place, video in rows.items():
         if place not in listed:
-            moved[video.id, video.given].append(place)
+            moved[video.id].append(video)
     for video in found:
         old = rows.pop((video.path, video.id), None)
-        if not old and moved[video.id, video.given]:
-            old = rows.pop(moved[video.id, video.given].pop())
+        # A copy on another side, with the first still in place, is a leak to report and not a move.
+        gone = (v for v in moved[video.id] if v.given == video.given or not Path(v.path).exists())
+        if not old and (old := next(gone, None)):
+            moved[video.id].remove(old)
+            del rows[old.path, old.id]
         if video.part and (video.part in old.ties if old else by_part):
             video = replace(video, keys=f"{video.keys}\n{video.part}")
         if old and old.corrected:

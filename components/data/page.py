@@ -50,7 +50,7 @@ def _spread(videos: Sequence[Video], dataset: str, label: str) -> list[Video]:
 
 def _write_sheet(folder: Path, video: Video, cache: ClipCache) -> bool:
     """A file of its own for each video, so that a purge can remove it."""
-    with suppress(UnreadableError):
+    with suppress(UnreadableError, FileNotFoundError):
         clips = {} if video.problem else cache.footage(video.id, [FACES, FLOW]).clips
         if pictures := [picture for clip in clips.values() for picture in clip.pixels[clip.faces == 0]]:
             folder.mkdir(parents=True, exist_ok=True)

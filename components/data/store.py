@@ -37,7 +37,7 @@ class Store:
     def current(self) -> list[Video]:
         manifest = self.workspace.manifest
         if not manifest.exists() and manifest.with_suffix(".csv.dvc").exists():
-            raise ReelgateError(f"{manifest} is missing. Run 'dvc pull' or 'dvc checkout' in the workspace.")
+            raise ReelgateError(f"{manifest} is missing. Run 'dvc pull --allow-missing' in the workspace.")
         return read_manifest(manifest)
 
     def unfit(self) -> dict[str, str]:

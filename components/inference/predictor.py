@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from reelgate.components.common.compute import best_device, one_thread
+from reelgate.components.common.compute import best_device, in_batches, one_thread
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.inference.bundle import Bundle, combination
 from reelgate.components.inference.fusion import face_means, fuse
 from reelgate.components.video.clips import Footage, read_clips
-
-BATCH = 8  # larger batches fall out of the processor's cache
 
 Outputs = dict[str, np.ndarray]  # by stream: (pictures, 2, components)
 
@@ -69,9 +67,9 @@ class Predictor:
         outputs = {}
         for name, stream in self.bundle.streams.items():
             if len(pixels := footage.clips[stream.input].pixels):
-                batches = (torch.tensor(pixels[at : at + BATCH]) for at in range(0, len(pixels), BATCH))
-                network = self.bundle.networks[name]
-                outputs[name] = torch.cat([network(batch.to(self.device)) for batch in batches]).cpu().numpy()
+                outputs[name] = (
+                    in_batches(self.bundle.networks[name], torch.tensor(pixels, device=self.device)).cpu().numpy()
+                )
         return outputs
 
     def means(self, footage: Footage, outputs: Outputs) -> dict[int, Outputs]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from reelgate.components.common.compute import best_device, mixed_precision
+from reelgate.components.common.compute import best_device, in_batches, mixed_precision
 from reelgate.components.common.files import atomic, read_json, write_json
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.detectors.base import Stream
@@ -20,8 +21,17 @@ from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import face_means, fuse
 from reelgate.components.training.batches import Draw, Sampler
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.features import encode
 
+# The code that a trained stream depends on.
+CODE = (
+    "video",
+    "layers",
+    "detectors",
+    "inference/fusion.py",
+    "training/examples.py",
+    "training/batches.py",
+    "training/loop.py",
+)
 WARM_UP = 0.1  # of all steps
 CURVE, HEAD, OUTPUTS, CHECKPOINT = "curve.json", "head.safetensors", "val.npz", "checkpoint.pt"
 
@@ -44,6 +54,12 @@ class Job:
 def kept_epoch(curve: Sequence[Point]) -> Point:
     """Chosen by loss, which is steadier than AUC on few videos."""
     return min(curve, key=lambda point: point["val_loss"])
+
+
+@torch.no_grad()
+def encode(frozen: nn.Module, pixels: Tensor) -> Tensor:
+    """A trunk's output with channels last and at half precision, whether it is then stored or used at once."""
+    return in_batches(frozen, pixels).movedim(1, -1).half()
 
 
 def train(job: Job, until: int | None = None, report: Callable[[Point], None] = lambda _: None) -> None:
@@ -81,7 +97,9 @@ class _Trainer:
         batches = in_threads(self._load_batch, self.sampler.epoch(random), workers=1)
         for step, (data, labels) in enumerate(batches, (epoch - 1) * self.sampler.steps):
             self.optimiser.param_groups[0]["lr"] = self._rate(step)
-            features = self._features(data)
+            # On the CPU the trunk stays in float32, so that stored features and fresh ones are the same.
+            with mixed_precision(self.device) if self.device.type == "cuda" else nullcontext():
+                features = self._features(data)
             with mixed_precision(self.device):
                 outputs = self.head(features)
             labels = labels.to(self.device, non_blocking=True)

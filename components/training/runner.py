@@ -1,34 +1,16 @@
 """Bring jobs up to an epoch, with progress and TensorBoard curves."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
 
-from reelgate.components.common.code import code_digest
-from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import count
-from reelgate.components.common.files import digest
 from reelgate.components.common.progress import advance, say
 from reelgate.components.common.workspace import Workspace
-from reelgate.components.layers.trunks import Trunk
-from reelgate.components.training import features
+from reelgate.components.training.features import with_features
 from reelgate.components.training.loop import Job, Point
 from reelgate.components.training.ray_cluster import connected
 from reelgate.components.training.settings import SweepSettings
-
-# The code that a trained stream depends on.
-CODE = (
-    "video",
-    "layers",
-    "detectors",
-    "inference/fusion.py",
-    "training/examples.py",
-    "training/batches.py",
-    "training/features.py",
-    "training/loop.py",
-)
 
 
 class Runner(ExitStack):
@@ -50,7 +32,9 @@ class Runner(ExitStack):
             self.started = True
             fresh = [key for key, job in self.jobs.items() if len(job.curve) < job.stream.recipe.epochs]
             say(f"  {count(len(fresh), 'training')} to run, {len(self.jobs) - len(fresh)} done before")
-            self._store_features(fresh)
+            if not self.settings.address:  # a cluster's nodes run the trunk themselves
+                budget = self.settings.feature_cache_gb * 2**30
+                self.jobs |= with_features({key: self.jobs[key] for key in fresh}, self.workspace.cache, budget)
             self.enter_context(connected(self.settings.address))
         from tensorboardX import SummaryWriter
 
@@ -71,23 +55,3 @@ class Runner(ExitStack):
         todo.sort(key=lambda key: -self.jobs[key].stream.input.size)  # long ones first, so that all end together
         self.errors |= run_trials({key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch)
         advance("Training epochs", total, total)
-
-    def _store_features(self, keys: Sequence[str]) -> None:
-        """As many inputs as the budget holds. A GPU runs the trunk faster than a disk could deliver it."""
-        if self.settings.address or best_device().type != "cpu":
-            return
-        root, room = self.workspace.cache / "features", self.settings.feature_cache_gb * 2**30
-        sharing: dict[Path, list[str]] = {}
-        for key in keys:
-            job = self.jobs[key]
-            name = digest(job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE))
-            sharing.setdefault(root / name, []).append(key)
-        chosen = {}
-        for folder, (first, *_) in sharing.items():
-            trunk = Trunk(self.jobs[first].stream.blueprint.trunk, pretrained=True)
-            if (size := features.bytes_needed(trunk, self.jobs[first].examples)) <= room:
-                chosen[folder], room = trunk, room - size
-        features.make_room(root, chosen, room)
-        for folder, trunk in chosen.items():
-            features.store(trunk, self.jobs[sharing[folder][0]].examples, folder)
-            self.jobs |= {key: replace(self.jobs[key], features=folder) for key in sharing[folder]}

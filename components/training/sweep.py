@@ -15,8 +15,8 @@ from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.metrics import auc_error
 from reelgate.components.training.examples import gather
 from reelgate.components.training.grid import Training, inputs_of
-from reelgate.components.training.loop import HEAD, OUTPUTS, Job, Point, kept_epoch
-from reelgate.components.training.runner import CODE, Runner
+from reelgate.components.training.loop import CODE, HEAD, OUTPUTS, Job, Point, kept_epoch
+from reelgate.components.training.runner import Runner
 from reelgate.components.training.settings import SweepSettings
 
 HALFWAY = 0.5  # of the epochs: where hopeless trials stop

@@ -24,17 +24,17 @@ class Finder:
 
     def find(self, number: int, frame: np.ndarray) -> list[Sighting]:
         """The faces in a frame. Frames must come in order."""
-        opens_window = number in self.search_frames
-        if opens_window:
-            faces = self.known = self._search(frame, look_closer=True)
-        else:
-            faces = mtcnn.follow(frame, self.known)
-            if len(faces) < max(len(self.known), 1):
-                faces = self._search(frame, look_closer=False)
-        sightings = [Sighting.of(number, frame, face) for face in faces]
-        if opens_window:
+        sightings = [Sighting.of(number, frame, face) for face in self._faces(number, frame)]
+        if number in self.search_frames:
             self.searches.append(sightings)
         return sightings
+
+    def _faces(self, number: int, frame: np.ndarray) -> np.ndarray:
+        if number in self.search_frames:
+            self.known = self._search(frame, look_closer=True)
+            return self.known
+        faces = mtcnn.follow(frame, self.known)
+        return faces if len(faces) >= max(len(self.known), 1) else self._search(frame, look_closer=False)
 
     def _search(self, frame: np.ndarray, look_closer: bool) -> np.ndarray:
         height, width = frame.shape[:2]

@@ -9,7 +9,7 @@ from reelgate.components.common.strict import Strict
 from reelgate.components.video.source import Source
 
 MAX_WINDOWS = 32
-MIN_WINDOWS = 3
+MIN_WINDOWS = 6
 WINDOW_SECONDS = 1.0
 
 

@@ -43,20 +43,31 @@ class Movie(Source):
             self.notes.append(f"the file ends early, at {self.times[-1]:.1f} s of {claimed:.1f} s")
 
     def frames(self, wanted: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
-        numbers = sorted(set(wanted))
-        missing = set(numbers)
-        with self._open() as stream:
-            display = Display(self.aspect)
-            decoded = self._decode_some(stream, numbers) if self.indexed else enumerate(_decode_all(stream))
-            for number, frame in decoded:
-                display.notice(frame)
-                if number in missing:
-                    missing.remove(number)
-                    yield number, display.rgb(frame)
-                if not missing:
-                    return
-        if not self.notes:
-            self.notes.append("some frames are damaged")
+        left = deque(sorted(set(wanted)))
+        display = Display(self.aspect)
+        # Some streams mark frames as keys that decoding cannot start from. At the first frame that goes
+        # missing, the rest are decoded from the very start, and any that are missing then are damaged.
+        for jumping in (True, False) if self.indexed and len(self.key_packets) > 1 else (False,):
+            with self._open() as stream:
+                decoded = (
+                    self._decode_some(stream, [*left], jumping) if self.indexed else enumerate(_decode_all(stream))
+                )
+                for number, frame in decoded if left else ():
+                    display.notice(frame)
+                    if number > left[0] and jumping:
+                        break
+                    while left and left[0] <= number:
+                        if left.popleft() == number:
+                            yield number, display.rgb(frame)
+                        else:
+                            self._note_damage()
+                    if not left:
+                        return
+        if left:
+            self._note_damage()
+
+    def _note_damage(self) -> None:
+        self.notes = self.notes or ["some frames are damaged"]
 
     @contextmanager
     def _open(self) -> Iterator[VideoStream]:
@@ -121,13 +132,15 @@ class Movie(Source):
         steps[~((steps > 0) & (steps < JUMP_SECONDS))] = self.step
         return np.concatenate([[0.0], np.cumsum(steps)])
 
-    def _decode_some(self, stream: VideoStream, numbers: list[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+    def _decode_some(
+        self, stream: VideoStream, numbers: list[int], jumping: bool
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
         """Decode from the keyframe before each wanted frame, and no further than that frame."""
         stamps = self.stamps[numbers]
         keys = np.searchsorted(self.packet_stamps[self.key_packets], stamps, side="right") - 1
         needed = np.zeros(len(self.packet_stamps), bool)
         needed[0] = True  # the first frame may be the only one with the rotation tag
-        for key, last in zip(self.key_packets[keys.clip(0)], self.packet_of[numbers], strict=True):
+        for key, last in zip(self.key_packets[keys.clip(0) * jumping], self.packet_of[numbers], strict=True):
             needed[key : last + 1] = True
         wanted = set(self.packet_of[numbers].tolist())
         context = stream.codec_context

@@ -10,8 +10,8 @@ from reelgate.components.video.boxes import centres, sides, squared
 from reelgate.components.video.crop import cut
 
 NEAR = 1.5  # face widths that a face may move between searches
-ALIKE_IF_NEAR = 0.7  # below this a face in the same place is someone else, after a cut
-ALIKE_ANYWHERE = 0.9
+ALIKE_IF_NEAR = 0.75  # below this a face in the same place is someone else, after a cut
+ALIKE_ANYWHERE = 0.85
 SURE = 0.99  # the confidence that a face seen in one search alone needs
 
 
@@ -20,12 +20,12 @@ class Sighting:
     frame: int
     box: np.ndarray
     confidence: float
-    colours: np.ndarray  # of the head and what is around it, with unit length
+    colours: np.ndarray  # of the hair, the face and the clothes with what is beside them, at unit length
 
     @classmethod
     def of(cls, number: int, frame: np.ndarray, face: np.ndarray) -> "Sighting":
-        patch = cut(frame, squared(face[:4], 1.4), 24)
-        counts = cv2.calcHist([patch], [0, 1, 2], None, [6, 6, 6], [0, 256] * 3).ravel()
+        bands = np.split(cut(frame, squared(face[:4], 2.2), 24), 3)
+        counts = np.ravel([cv2.calcHist([band], [0, 1, 2], None, [6, 6, 6], [0, 256] * 3) for band in bands])
         return cls(number, face[:4], float(face[4]), np.sqrt(counts / counts.sum()))
 
 

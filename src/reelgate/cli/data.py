@@ -1,6 +1,5 @@
 """Commands that add, inspect and change datasets."""
 
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -52,10 +51,10 @@ def add(
     with store.workspace.locked(), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
         request = Request(
             name,
-            Path(os.path.abspath(path)),
+            path.parent.resolve() / path.name if path.is_file() else path.resolve(),
             Path(scratch),
             include or (),
-            label or "",  # noqa: PTH100
+            label or "",
             fake_is or "",
             split == "official",
             lists,

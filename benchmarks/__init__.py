@@ -1,0 +1,1 @@
+"""Races against stated baselines. Run `python -m benchmarks --help`."""

@@ -1,0 +1,44 @@
+import argparse
+import json
+import os
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.common import Setting
+from reelgate.components.common.compute import best_device
+from reelgate.components.common.parallel import cores
+from reelgate.components.common.workspace import NO_TELEMETRY
+
+MODULES = {
+    "faces": "video",
+    "predict": "video",
+    "memory": "video",
+    "profile": "video",
+    "head": "networks",
+    "backends": "networks",
+    "gpu": "networks",
+    "grid": "sweeps",
+    "growth": "sweeps",
+    "scale": "sweeps",
+    "audit": "audit",
+    "finder": "accuracy",
+    "accuracy": "accuracy",
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Race reelgate against stated baselines.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(MODULES)}; by default all")
+    parser.add_argument("--samples", type=Path, default=os.environ.get("REELGATE_SAMPLES"), help="the sample footage")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(MODULES):
+        parser.error(f"there is no benchmark '{unknown.pop()}'")
+    if not options.samples or not options.samples.is_dir():
+        parser.error("name the folder of sample footage with --samples; docs/performance.md describes it")
+    os.environ.update(NO_TELEMETRY | os.environ)
+    print(json.dumps({"cores": cores(), "device": best_device().type}))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.names or MODULES:
+            benchmark = getattr(import_module(f"benchmarks.{MODULES[name]}"), name)
+            figures = json.dumps({name: benchmark(Setting(options.samples.resolve(), Path(scratch)))})
+            print(json.dumps(json.loads(figures, parse_float=lambda text: float(f"{float(text):.4g}"))), flush=True)

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from reelgate.components.data import auditing
+from reelgate.components.data.audit import audit
+from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.expectations import Checker, Limit
+from reelgate.components.data.findings import AuditSettings
+from reelgate.components.data.manifest import LABELS
+from reelgate.components.data.measures import measure
+from reelgate.components.data.shortcuts import find_shortcut
+from reelgate.components.data.splits import assign
+from tests.helpers import add, encode, talking, video
+
+
+def measures(videos, **changes):
+    frames = pd.DataFrame({"id": [v.id for v in videos], "face_size": 100.0, "sharpness": 0.3, "brightness": 120.0})
+    contents = pd.DataFrame({"id": frames["id"], "problem": "", "decodable": 1, "face_found": 1.0, "broken_flow": 0})
+    for row, (column, value) in enumerate(changes.items()):
+        (frames if column in frames else contents).loc[2 * row, column] = value
+    return frames, contents
+
+
+def paired(number, fake=None, **fields):
+    return [
+        video(f"{label}{n}", label, f"g{n}", **(fields | (fake or {}) if label == "fake" else fields))
+        for n in range(number)
+        for label in LABELS
+    ]
+
+
+def kinds(result):
+    return {finding.kind: finding.blocking for finding in result.findings}
+
+
+def test_nan_does_not_pass_a_range_check():
+    table = pd.DataFrame({"a": [np.nan] * 3, "b": [1, 5, 2]}, index=[7, 3, 9])
+    broken = Checker().check("t", table, {"a": Limit(0, 1), "b": Limit(high=2)})
+    assert broken.to_dict("list") == {"a": [True] * 3, "b": [False, True, False]}
+
+
+def test_single_bad_videos_are_set_aside_with_their_reasons(tmp_path):
+    videos = assign(paired(30), {}, {})
+    bad = {"face_size": 20, "sharpness": 0.0, "brightness": 3, "face_found": 0, "broken_flow": 1, "decodable": 0}
+    result = audit(videos, measures(videos, **bad), AuditSettings(), tmp_path)
+    expected = ["small-face", "blurred", "exposure", "no-face", "flow", "unreadable"]
+    assert [v.aside.split(":")[0] for v in result.videos if not v.split] == expected
+    assert kinds(result) == dict.fromkeys(expected, False)
+    strict = audit(videos, measures(videos, **bad), AuditSettings(max_set_aside=0.05), tmp_path / "again")
+    assert kinds(strict)["quality"]
+
+
+def test_one_class_stops_a_run(tmp_path):
+    videos = assign([video(f"v{n}") for n in range(9)], {}, {})
+    (finding,) = audit(videos, measures(videos), AuditSettings(), tmp_path).blocking
+    assert "no usable fake videos" in finding.message
+
+
+@pytest.mark.parametrize("accept", [(), ("leak", "shortcut")])
+def test_leaks_and_shortcuts_stop_a_run_unless_accepted(tmp_path, accept):
+    videos = paired(15, {"codec": "mpeg4"}, codec="h264", given="train")
+    videos = assign([*videos, video("t", keys="g0", given="test"), video("u", "fake", given="test")], {}, {})
+    result = audit(videos, measures(videos), AuditSettings(accept=accept), tmp_path)
+    assert kinds(result) == {"leak": not accept, "shortcut": not accept}
+    assert "codec (real" in result.findings[1].message
+
+
+def test_real_and_fake_from_different_sources_are_a_shortcut(tmp_path):
+    videos = assign(paired(15, {"dataset": "other", "width": 256}, width=1024, height=256), {}, {})
+    (finding,) = audit(videos, measures(videos), AuditSettings(), tmp_path).blocking
+    assert "as a whole" in finding.message
+    assert "resolution" in finding.message
+
+
+def test_luck_is_not_a_shortcut():
+    random = np.random.default_rng(0)
+    for _ in range(5):
+        videos = [
+            video(f"v{n}", LABELS[n % 2], group=f"g{n}", bit_rate=random.random(), seconds=random.random())
+            for n in range(24)
+        ]
+        assert find_shortcut(videos, {}) is None
+
+
+def audited(store, name):
+    videos = store.current()
+    found = measure(videos, ClipCache(store.workspace), [])
+    return auditing.audit_and_report(store.workspace, videos, found, AuditSettings(), name)
+
+
+def test_uadfv_has_a_shortcut(store, samples):
+    add(store, "uadfv", samples / "uadfv")
+    (finding,) = audited(store, "uadfv").blocking
+    assert finding.kind == "shortcut"
+    assert "codec" in finding.message
+
+
+def test_faceforensics_has_none(store, samples):
+    add(store, "ff", samples / "faceforensics", include=["*/c23/*"])
+    assert audited(store, "ff").findings == []
+    assert len({video.group for video in store.current()}) == 26
+
+
+def test_the_dataset_page(store, tmp_path):
+    (folder := tmp_path / "clips/real").mkdir(parents=True)
+    encode(folder / "face.mp4", talking(0, 24))
+    encode(folder / "<script>.mp4", [np.zeros((64, 64, 3), np.uint8)] * 3)
+    add(store, "a", folder, role="holdout")
+    audited(store, "a")
+    page = auditing.page(store.workspace, "a")
+    assert "&lt;script&gt;.mp4<td>real<td>no-face" in page.read_text()
+    assert len(list(page.parent.glob("sheets/*.jpg"))) == 1
+    assert [video.split for video in store.as_audited()] == ["", "test"]
+    docs = list(page.parent.glob("data-docs/validations/**/*.html"))
+    assert any("sharpness" in path.read_text() for path in docs)
+    assert not any('src="http' in path.read_text() for path in docs)

@@ -1,0 +1,171 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import pytest
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import file_hash
+from reelgate.components.data import adding
+from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.dvc import Dvc
+from reelgate.components.data.purging import identify, purge
+from tests.helpers import FACES, FLOW, add
+
+
+@pytest.fixture
+def folder(drawn, tmp_path):
+    return shutil.copytree(drawn, tmp_path / "clips")
+
+
+def copies(root, original):
+    content = original.read_bytes()
+    return [path for path in root.rglob("*") if path.is_file() and path.read_bytes() == content]
+
+
+def test_the_originals_are_left_alone(store, folder):
+    def state():
+        return {p: (file_hash(p), (s := p.stat()).st_mode, s.st_nlink, s.st_mtime_ns) for p in folder.rglob("*.mp4")}
+
+    before = state()
+    add(store, "a", folder)
+    assert state() == before
+    assert len({video.group for video in store.current()}) == 12
+
+
+def test_versions_can_be_restored_by_reelgate_and_by_dvc(store, folder):
+    add(store, "a", folder, include=["*/00?.mp4"])
+    first = store.current()
+    assert add(store, "a", folder).new == 4
+    assert set(first) < set(store.current())
+    assert add(store, "a", folder).version.name == "d2"  # nothing new, so no new version
+    shutil.rmtree(folder)
+
+    subprocess.run(["git", "checkout", "-q", "HEAD~1", "--", "data"], cwd=store.workspace.root, check=True)
+    Dvc(store.workspace).run("checkout", "--force", "--allow-missing")
+    assert store.current() == first
+    subprocess.run(["git", "checkout", "-q", "HEAD", "--", "data"], cwd=store.workspace.root, check=True)
+    Dvc(store.workspace).run("checkout", "--force", "--allow-missing")
+
+    assert store.restore("d1").name == "d3"
+    assert (store.current(), store.version_in_use()) == (first, "d1")
+    store.restore("d2")
+    assert all(file_hash(store.workspace.video(video.id)) == video.id for video in store.current())
+
+
+def test_a_corrected_label_is_a_version_and_outlasts_adding_again(store, folder):
+    add(store, "a", folder)
+    content_id = identify(store.current(), "real/003.mp4")
+    with pytest.raises(ReelgateError, match="fits 2 videos"):
+        identify(store.current(), "003.mp4")
+    store.relabel(content_id, "fake")
+    add(store, "a", folder)
+    before, after = (next(v for v in videos if v.id == content_id) for videos in (store.at("d1"), store.current()))
+    assert (before.label, after.label, after.split) == ("real", "fake", before.split)
+
+
+def test_a_moved_folder_is_not_added_twice(store, folder):
+    add(store, "a", folder)
+    sides = {video.id: video.split for video in store.current()}
+    assert add(store, "a", folder.rename(folder.with_name("moved"))).new == 0
+    assert {video.id: video.split for video in store.current()} == sides
+
+
+def test_a_leak_that_the_user_mends_is_gone_after_adding_again(store, folder, tmp_path):
+    for number in range(6):
+        for label in ("real", "fake"):
+            side = "test" if number < 2 and (number, label) != (0, "fake") else "train"
+            (tmp_path / "own" / side / label).mkdir(parents=True, exist_ok=True)
+            shutil.copy(folder / label / f"00{number}.mp4", tmp_path / "own" / side / label)
+    add(store, "a", tmp_path / "own")
+    assert sum(bool(video.twin) for video in store.current()) == 2
+    (tmp_path / "own/train/fake/000.mp4").rename(tmp_path / "own/test/fake/000.mp4")
+    add(store, "a", tmp_path / "own")
+    assert (len(store.current()), any(video.twin for video in store.current())) == (12, False)
+
+
+def test_a_new_dfdc_part_costs_only_its_own_videos(store, drawn, tmp_path, monkeypatch):
+    def part(number):
+        (into := tmp_path / f"dfdc/dfdc_train_part_{number}").mkdir(parents=True)
+        records = {
+            f"r{number}.mp4": {"label": "REAL"},
+            f"f{number}.mp4": {"label": "FAKE", "original": "absent.mp4" + str(number)},
+        }
+        for name, record in records.items():
+            shutil.copy(drawn / record["label"].lower() / f"{2 * number + (name[0] == 'f'):03}.mp4", into / name)
+        (into / "metadata.json").write_text(json.dumps(records))
+
+    for number in range(5):
+        part(number)
+    add(store, "dfdc", tmp_path / "dfdc")
+    cache = ClipCache(store.workspace)
+    assert cache.fill((video.id for video in store.current()), [FACES, FLOW]) == 10
+    part(5)
+    hashed = []
+    monkeypatch.setattr(adding, "file_hash", lambda path: hashed.append(path.name) or file_hash(path))
+    add(store, "dfdc", tmp_path / "dfdc")
+    assert sorted(hashed) == ["f5.mp4", "r5.mp4"]
+    assert cache.fill((video.id for video in store.current()), [FACES, FLOW]) == 2
+    assert len({video.group for video in store.current()}) == 6  # whole parts
+
+
+def test_unreadable_files_are_set_aside_until_they_are_mended(store, folder):
+    (folder / "real/000.mp4").rename(folder / "good")
+    (folder / "real/000.mp4").write_text("<html>")
+    (folder / "real/empty.mp4").touch()
+    (folder / "real/link.mp4").symlink_to("nowhere")
+    (folder / "real/001.mp4").rename(folder / os.fsdecode(b'real/\xff,"=.mp4'))
+    add(store, "a", folder)
+    assert sorted(v.path.split("/")[-1] for v in store.current() if v.aside) == ["000.mp4", "empty.mp4", "link.mp4"]
+    (folder / "good").replace(folder / "real/000.mp4")
+    add(store, "a", folder)
+    assert sum(bool(video.split) for video in store.current()) == 24 == len(store.current()) - 2
+
+
+@pytest.fixture
+def s3(tmp_path, monkeypatch):
+    if not shutil.which("rclone"):
+        pytest.skip("needs rclone 1.65 or later as an S3 server")
+    (bucket := tmp_path / "s3/bucket").mkdir(parents=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    command = ["rclone", "serve", "s3", bucket.parent, "--addr", f"127.0.0.1:{port}", "--auth-key", "key,secret"]
+    with subprocess.Popen([*command, "--config", os.devnull, "--cache-dir", tmp_path / "rclone"]) as server:
+        for _ in range(100):
+            with socket.socket() as client:
+                if not client.connect_ex(("127.0.0.1", port)):
+                    break
+            time.sleep(0.1)
+        yield bucket, f"http://127.0.0.1:{port}"
+        server.terminate()
+
+
+def test_a_purge_reaches_every_version_the_caches_and_the_remote(store, folder, s3):
+    bucket, address = s3
+    dvc, target = Dvc(store.workspace), folder / "fake/002.mp4"
+    add(store, "a", folder, include=["*/00[0-3].mp4"])
+    add(store, "b", folder, include=["*/00[2-5].mp4"])
+    content_id = identify(store.current(), str(target))
+    ClipCache(store.workspace).fill([content_id], [FACES])
+    dvc.run("remote", "add", "-d", "shared", "s3://bucket/data")
+    dvc.run("remote", "modify", "shared", "endpointurl", address)
+    dvc.run("push", "data/videos.dvc")
+    assert copies(bucket, target)
+
+    purged = purge(store, content_id)
+    assert purged.remotes == ["shared"]
+    assert not copies(bucket, target) + copies(store.workspace.root, target)
+    assert not list(store.workspace.root.rglob(f"{content_id}*"))
+    assert content_id.encode() not in (store.workspace.cache / "fingerprints.sqlite").read_bytes()
+    assert all(video.id != content_id for version in store.versions() for video in store.at(version.name))
+    assert copies(bucket, folder / "real/002.mp4")
+    assert target.exists()
+    assert "purged" in add(store, "a", folder).notes[0]
+    dvc.run("push", "data/videos.dvc")
+    assert not copies(bucket, target)

@@ -1,0 +1,66 @@
+import pytest
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.training.grid import expand, inputs_of
+from reelgate.flows.params import ParamsFile
+from reelgate.flows.plan import make_plan
+
+FLAGSHIP = CATALOGUE["icapsnet-tsf"]
+
+
+def test_the_papers_grid_is_thirty_trainings():
+    points, trainings = expand(FLAGSHIP, "paper", {})
+    assert (len(points), len(trainings), len(inputs_of(trainings))) == (495, 30, 6)
+    assert trainings[0].name == "spatial routing_iterations=1 spatial_interval=5"
+
+
+def test_the_quick_grid_sweeps_all_four_settings():
+    points, _ = expand(FLAGSHIP, "quick", {})
+    assert points[0].values.keys() == {"routing_iterations", "spatial_interval", "temporal_interval", "fusion_weight"}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "stages"),
+    [
+        ("fusion_weight=[0.1, 0.9]", {"select"}),
+        ("routing_iterations=[3, 2]", {"select"}),
+        ("training.rate=1e-3", {"sweep", "select"}),
+        ("icapsnet-tsf.spatial_interval=15", {"extract", "sweep", "select"}),
+        ("audit.min_face_size=60", {"validate"}),
+        ("gate.min_groups=4", set()),
+    ],
+)
+def test_a_setting_changes_the_plan_of_just_the_stages_it_affects(workspace, assignment, stages):
+    file = ParamsFile(workspace.params)
+    file.set("preset", "quick")
+    before = make_plan(file.params())
+    file.assign([assignment])
+    file.save()
+    after = make_plan(ParamsFile(workspace.params).params())
+    assert {stage for stage in before if before[stage] != after[stage]} == stages
+    assert workspace.params.read_text().startswith("# The workspace's settings")
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("fusion_wieght=0.5", "Did you mean 'fusion_weight'"),
+        ("training.epoch=3", "training: unknown setting 'epoch'. Did you mean 'epochs'"),
+        ("gate.min_group=3", "Did you mean 'min_groups'"),
+        ("fusion_weight=[0.5, 2]", "fusion_weight: should be less than or equal to 1, but is 2"),
+        ("fusion_weight=[]", "empty list"),
+        ("fusion_weight=[0.5", "not valid YAML"),
+        ("fusion_weight", "KEY=VALUE"),
+        ("detectors=icapsnet", "Did you mean 'icapsnet-tsf'"),
+        ("preset=fast", "'auto', 'quick' or 'paper'"),
+    ],
+)
+def test_a_wrong_setting_is_named(workspace, assignment, message):
+    def attempt():
+        file = ParamsFile(workspace.params)
+        file.assign([assignment])
+        file.params().grid()
+
+    with pytest.raises(ReelgateError, match=message):
+        attempt()

@@ -1,0 +1,86 @@
+import csv
+import json
+import shutil
+
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.dvc import Dvc
+from tests.helpers import all_frames, encode, reelgate, reelgate_json, talking
+
+
+def ran(result):
+    return {name for name, outcome in result["stages"].items() if outcome == "ran"}
+
+
+def test_only_what_changed_runs_again(copy):
+    again = reelgate_json("-C", copy, "retrain")
+    assert (ran(again), again["model"], again["promoted"]) == (set(), "v1", False)
+    dvc = Dvc(Workspace.open(copy))
+    assert "up to date" in dvc.run("status")
+
+    dvc.run("remote", "add", "-d", "backup", str(copy.parent / "remote"))
+    changed = reelgate_json("-C", copy, "retrain", "--set", "fusion_weight=[0.55,0.6]")
+    assert ran(changed) == {"plan", "select", "evaluate", "report"}
+    assert changed["model"] == "v2"
+    assert "shared test videos" in changed["reason"]
+    assert len(list((copy.parent / "remote").rglob("*"))) > 120
+
+    # Plain DVC gives the same files, and going back gives the first model again.
+    (copy / "pipeline/model/model.json").unlink()
+    dvc.run("repro", "--force", "--single-item", "select")
+    assert (copy / "pipeline/model/model.json").read_text() == (
+        copy / "registry/models/detector/v2/model.json"
+    ).read_text()
+
+    reelgate("-C", copy, "promote", "v1", "--force", "--reason", "prefer it")
+    history = json.loads((copy / "registry/registry.json").read_text())["history"]
+    assert (history[-1]["model"], history[-1]["forced"], history[-1]["reason"]) == ("v1", True, "prefer it")
+
+
+def test_dvc_notices_a_change_of_code(copy):
+    link = copy / ".reelgate/code/flows"
+    code = link.resolve()
+    link.unlink()
+    link.symlink_to(shutil.copytree(code, copy.parent / "flows"))
+    dvc = Dvc(Workspace.open(copy))
+    assert "up to date" in dvc.run("status", "plan")
+    (copy.parent / "flows/stages.py").write_text("")
+    assert "modified" in dvc.run("status", "plan")
+
+
+def test_a_leak_stops_the_run_and_once_accepted_bars_the_gate(copy, tmp_path):
+    rows = list(csv.DictReader(reelgate("-C", copy, "data", "show", "drawn", "--csv").stdout.splitlines()))
+    trained = next(row for row in rows if row["split"] == "train" and row["label"] == "real")
+    (folder := tmp_path / "own/test/real").mkdir(parents=True)
+    encode(folder / "copy.mp4", all_frames(Workspace(copy).video(trained["id"])))
+    reelgate("-C", copy, "data", "add", "own", tmp_path / "own")
+
+    stopped = reelgate("-C", copy, "retrain", status=1)
+    assert "same footage is on two sides" in stopped.stderr
+    assert "copy.mp4 (test)" in stopped.stderr
+    assert "Train the streams" not in stopped.stderr
+    validated = reelgate_json("-C", copy, "data", "validate", "own", status=1)
+    assert (validated["ok"], validated["findings"][0]["kind"]) == (False, "leak")
+
+    accepted = reelgate_json("-C", copy, "retrain", "--accept", "leak")
+    assert (accepted["gate"], accepted["promoted"], accepted["production"]) == ("fail", False, "v1")
+    assert "A leak was accepted" in (copy / "reports/v2/index.html").read_text()
+    assert "a leak was accepted" in reelgate("-C", copy, "promote", "latest", status=1).stderr
+
+
+def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_removed(copy, tmp_path):
+    rows = reelgate_json("-C", copy, "data", "show", "drawn")["rows"]
+    trained = next(row for row in rows if row["split"] == "train")
+    (folder := tmp_path / "held/real").mkdir(parents=True)
+    encode(folder / "seen.mp4", all_frames(Workspace(copy).video(trained["id"])))
+    encode(folder / "new.mp4", talking(999, 24))
+    reelgate("-C", copy, "data", "remove", "drawn")
+    reelgate("-C", copy, "data", "add", "held", folder, "--role", "holdout")
+    assert [dataset["name"] for dataset in reelgate_json("-C", copy, "data", "list")] == ["held"]
+    result = reelgate_json("-C", copy, "evaluate", "--on", "held")
+    assert (result["auc"], result["videos"]) == (None, 1)
+    assert "1 video that share" in result["notes"][0]
+    assert "new.mp4" in (copy / result["scores"]).read_text()
+
+    assert "Nothing was erased" in reelgate("-C", copy, "data", "purge", trained["id"], status=1).stderr
+    assert "used to make v1" in reelgate("-C", copy, "data", "purge", trained["id"], "--yes").stdout
+    assert not list(copy.rglob(f"{trained['id']}*"))
