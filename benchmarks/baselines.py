@@ -66,6 +66,7 @@ class LoopedCapsules(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         outputs = []
         for capsule in self.capsules:
-            maps = capsule["maps"](features).flatten(2)
-            outputs.append(capsule["summary"](torch.stack([maps.mean(dim=2), maps.std(dim=2)], dim=1)))
+            maps = capsule["maps"](features).flatten(2).float()
+            with torch.autocast(maps.device.type, enabled=False):
+                outputs.append(capsule["summary"](torch.stack([maps.mean(dim=2), maps.std(dim=2)], dim=1)))
         return torch.cat(outputs, dim=1)

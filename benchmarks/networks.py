@@ -1,10 +1,13 @@
 """The capsule head, other ways to run the networks, and what a GPU adds."""
 
+import os
+import zlib
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from unittest.mock import patch
 
 import torch
@@ -22,10 +25,14 @@ from benchmarks.common import (
     untrained_bundle,
     workers,
 )
+from benchmarks.video import CROPS
 from reelgate.components.common.compute import best_device, mixed_precision, one_thread
+from reelgate.components.common.parallel import cores
 from reelgate.components.layers.capsules import CapsuleHead
 from reelgate.components.training import loop
 from reelgate.components.training.sweep import make_jobs
+from reelgate.components.video.clips import read_clips
+from reelgate.components.video.mtcnn import ON_GPU
 
 # Trunk channels, the side of its maps, and the capsules' width.
 HEADS = {"quick spatial": (128, 24, 16), "quick temporal": (128, 14, 16), "paper": (256, 28, 64)}
@@ -118,7 +125,23 @@ def gpu(setting: Setting) -> Figures:
         return trials * pictures / seconds
 
     rates = {"float32": rate(1, False), "mixed": rate(1, True), "mixed, four trials": rate(4, True)}
-    return {name: {"pictures_per_second": value, "speed": value / rates["float32"]} for name, value in rates.items()}
+    figures = {name: {"pictures_per_second": value, "speed": value / rates["float32"]} for name, value in rates.items()}
+    return figures | {"finding faces": _faces_on_gpu([Path(video.path) for video in videos])}
+
+
+def _faces_on_gpu(paths: list[Path]) -> Figures:
+    runs = []
+    for switch in "01":
+        with patch.dict(os.environ, {ON_GPU: switch}), workers() as pool:
+            list(pool.map(_crops, paths[: 2 * cores()]))
+            runs.append(timed(lambda pool=pool: list(pool.map(_crops, paths))))
+    (cpu, ours), (on_gpu, theirs) = runs
+    same = sum(a == b for a, b in zip(ours, theirs, strict=True)) / len(paths)
+    return {"cpu_seconds": cpu, "gpu_seconds": on_gpu, "speed": cpu / on_gpu, "videos_with_equal_crops": same}
+
+
+def _crops(path: Path) -> int:
+    return zlib.crc32(read_clips(path, [CROPS]).clips[CROPS].pixels.tobytes())
 
 
 def _train(job: loop.Job, mixed: bool) -> None:

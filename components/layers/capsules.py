@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from reelgate.components.layers.routing import Routing, route, squash
+from reelgate.components.layers.winograd import WideConv
 
 CHANNELS = 16  # of each capsule's second convolution
 PRIMARY_SIZE, OUTPUT_SIZE = 8, 4
@@ -17,7 +18,7 @@ class PrimaryCapsules(nn.Module):
         super().__init__()
         self.capsules = n = capsules
         self.maps = nn.Sequential(
-            nn.Conv2d(channels, n * width, 3, padding=1),
+            WideConv(channels, n * width),
             nn.BatchNorm2d(n * width),
             nn.ReLU(inplace=True),
             nn.Conv2d(n * width, n * CHANNELS, 3, padding=1, groups=n),

@@ -9,7 +9,9 @@ import numpy as np
 from av.video.reformatter import Colorspace, VideoReformatter
 
 PQ, HLG = 16, 18  # transfer functions, as ITU-T H.273 numbers them
-BT2020, UNSPECIFIED = 9, 2
+BT709, UNSPECIFIED, BT2020 = 1, 2, 9
+FULL_RANGE = 2
+LUMA_WEIGHTS = {BT709: (0.2126, 0.0722)} | dict.fromkeys([UNSPECIFIED, 5, 6], (0.299, 0.114))  # of red and blue
 BT2020_TO_709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
 )
@@ -33,6 +35,9 @@ class Display:
         wide = frame.color_trc in (PQ, HLG) or frame.color_primaries == BT2020
         # Players take untagged HD video as BT.709; FFmpeg would take it as BT.601.
         untagged_hd = frame.colorspace == UNSPECIFIED and min(frame.width, frame.height) >= 720
+        weights = LUMA_WEIGHTS.get(BT709 if untagged_hd else frame.colorspace)
+        if frame.format.name == "yuv444p" and weights and self.aspect == 1 and not wide:
+            return self._upright(_from_444(frame, *weights))
         pixels = self.reformatter.reformat(
             frame,
             width=round(frame.width * max(self.aspect, 1)),
@@ -52,6 +57,16 @@ class Display:
         if a < 0 or d < 0:
             pixels = cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
         return pixels
+
+
+def _from_444(frame: av.VideoFrame, red: float, blue: float) -> np.ndarray:
+    """FFmpeg is ten times slower at this format, which much of FaceForensics++ has."""
+    planes = [np.asarray(memoryview(p)).reshape(-1, p.line_size)[: p.height, : p.width] for p in frame.planes]
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    black, spans = (0, [255, 255, 255]) if frame.color_range == FULL_RANGE else (16, [219, 224, 224])
+    to_rgb = np.linalg.inv(to_yuv) * 255 / spans
+    return cv2.transform(cv2.merge(planes), np.column_stack([to_rgb, -to_rgb @ [black, 128, 128]]))
 
 
 def _to_srgb(pixels: np.ndarray, frame: av.VideoFrame) -> np.ndarray:

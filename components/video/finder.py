@@ -1,9 +1,10 @@
 """Where the faces are in each frame that is read.
 
-A frame's boxes depend only on that frame and on the search that opens its window, never on which other frames
+A frame's boxes depend only on that frame and on the searches before it, which are fixed by the video, never on which other frames
 were read. That is why a model sees the same pixels in a sweep over many inputs as it does alone in service.
 """
 
+import cv2
 import numpy as np
 
 from reelgate.components.video import mtcnn
@@ -12,6 +13,9 @@ from reelgate.components.video.tracks import Sighting
 
 SMALLEST_FACE = 40  # pixels
 SMALLEST_SHARE = 1 / 14  # of the frame's shorter side, for the usual search
+DIM, BRIGHT, MOST_GAIN = 128, 220, 6  # a frame whose highlights are dim is searched as if they were bright
+THOROUGH_EVERY = 3  # searches; those between look only for faces that are not much smaller than the known ones
+PEER = 0.5
 CLOSER_LOOK = 0.5  # where that finds nobody, a second search goes down to this part of the size
 
 
@@ -30,20 +34,24 @@ class Finder:
         return sightings
 
     def _faces(self, number: int, frame: np.ndarray) -> np.ndarray:
-        if number in self.search_frames:
-            self.known = self._search(frame, look_closer=True)
-            return self.known
+        frame = _lit(frame)
         faces = mtcnn.follow(frame, self.known)
-        return faces if len(faces) >= max(len(self.known), 1) else self._search(frame, look_closer=False)
-
-    def _search(self, frame: np.ndarray, look_closer: bool) -> np.ndarray:
-        height, width = frame.shape[:2]
-        smallest = max(SMALLEST_FACE, min(height, width) * SMALLEST_SHARE)
-        faces = mtcnn.search(frame, smallest)
-        if look_closer and not len(faces) and smallest > SMALLEST_FACE:
-            smallest = max(SMALLEST_FACE, smallest * CLOSER_LOOK)
-            faces = mtcnn.search(frame, smallest)
-        faces = faces[sides(faces) >= 0.8 * smallest]
+        usual = max(SMALLEST_FACE, min(frame.shape[:2]) * SMALLEST_SHARE)
+        if number in self.search_frames:
+            quick = len(faces) and len(faces) == len(self.known) and len(self.searches) % THOROUGH_EVERY
+            faces = mtcnn.search(frame, max(usual, PEER * sides(faces).min()) if quick else usual, faces)
+            if not len(faces) and usual > SMALLEST_FACE:
+                faces = mtcnn.search(frame, max(SMALLEST_FACE, usual * CLOSER_LOOK))
+            self.known = faces
+        elif len(faces) < len(self.known) or sides(faces).max(initial=0) < usual:
+            faces = mtcnn.search(frame, usual, faces)
         if self.cropped:
-            return faces[:1] if len(faces) else np.array([[0, 0, width, height, 1]], np.float32)
+            return faces[:1] if len(faces) else np.array([[0, 0, *frame.shape[1::-1], 1]], np.float32)
         return faces
+
+
+def _lit(frame: np.ndarray) -> np.ndarray:
+    """MTCNN misses faces in poor light, dark-skinned ones most. Crops are still cut from the frame as it is."""
+    sparse = frame[:: len(frame) // 24 + 1, :: frame.shape[1] // 24 + 1]
+    highlights = int(np.sort(sparse, axis=None)[int(0.99 * sparse.size)])
+    return frame if highlights >= DIM else cv2.convertScaleAbs(frame, alpha=min(BRIGHT / (highlights + 1), MOST_GAIN))

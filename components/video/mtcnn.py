@@ -4,6 +4,7 @@ The cascade around them is ours. It runs the whole image pyramid as one picture,
 offers the last stage alone, which follows a known face for a small part of the cost of a search.
 """
 
+import os
 from functools import cache
 
 import cv2
@@ -13,7 +14,8 @@ import torch
 from reelgate.components.video.boxes import distinct, overlap, sides, squared
 from reelgate.components.video.crop import cut, halved
 
-THRESHOLDS = (0.6, 0.7, 0.85)
+ON_GPU = "REELGATE_FACES_ON_GPU"
+THRESHOLDS = (0.6, 0.7, 0.8)
 PYRAMID_STEP = 0.709
 CELL = 12  # the first network's field of view
 GAP = 4  # between pyramid levels; it also lets a face that fills the frame be seen whole
@@ -24,42 +26,55 @@ NO_FACES = np.zeros((0, 5), np.float32)
 
 
 @cache
+def _device() -> str:
+    """The CPU unless asked, because a GPU rounds otherwise, and that moves a crop by a pixel now and then."""
+    return "cuda" if os.environ.get(ON_GPU) == "1" and torch.cuda.is_available() else "cpu"
+
+
+@cache
 def _networks() -> list[torch.nn.Module]:
     from facenet_pytorch.models.mtcnn import ONet, PNet, RNet  # takes seconds
 
     # Building a network draws random numbers, which must not disturb a seeded run.
     with torch.random.fork_rng(devices=[]):
-        return [net().eval().to(memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
+        return [net().eval().to(_device(), memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
 
 
 def _run(stage: int, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One network's box corrections and face probabilities."""
     batch = torch.from_numpy((pictures.astype(np.float32) - 127.5) / 128).permute(0, 3, 1, 2)
     with torch.inference_mode():
-        corrections, *_, probabilities = _networks()[stage](batch)
-    return corrections.numpy(), probabilities[:, 1].numpy()
+        corrections, *_, probabilities = _networks()[stage](batch.to(_device()))
+    return corrections.cpu().numpy(), probabilities[:, 1].cpu().numpy()
 
 
-def search(frame: np.ndarray, smallest: float) -> np.ndarray:
-    """Faces from about `smallest` pixels up, largest first: rows of a box and its confidence."""
+def search(frame: np.ndarray, smallest: float, known: np.ndarray = NO_FACES) -> np.ndarray:
+    """The known faces and any others from about `smallest` pixels up, largest first: a box and its confidence."""
     small, shrink = frame, 1
     while smallest / shrink >= 3 * CELL and min(small.shape[:2]) > 1:
         small, shrink = halved(small), 2 * shrink
     boxes = _propose(small, smallest / shrink)
-    faces = _judge(1, small, boxes)
+    # Most candidates are parts of a face, and those of a known one need no judging.
+    faces = _judge(1, small, boxes[overlap(boxes * shrink, known, of_smaller=True).max(axis=1, initial=0) < 0.7])
     faces = faces[distinct(faces, faces[:, 4], 0.6)][: 4 * MAX_FACES]
     faces = _judge(2, frame, faces[:, :4] * shrink)
-    return follow(frame, _largest(faces))
+    faces = follow(frame, _largest(faces))
+    return _largest(np.concatenate([known, faces[sides(faces) >= 0.8 * smallest]]))
 
 
 def follow(frame: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Where faces that were near these boxes are now. Those that have gone are left out."""
-    found = _judge(2, frame, faces[:, :4])
+    if not len(found := _judge(2, frame, faces[:, :4])):
+        return NO_FACES
     steady = overlap(found, faces).max(axis=1, initial=0) >= STEADY
-    return _largest(np.concatenate([found[steady], _judge(2, frame, found[~steady, :4])]))
+    if not steady.all():
+        found = np.concatenate([found[steady], _judge(2, frame, found[~steady, :4])])
+    return _largest(found)
 
 
 def _largest(faces: np.ndarray) -> np.ndarray:
+    if len(faces) < 2:
+        return faces
     faces = faces[distinct(faces, faces[:, 4], 0.6, of_smaller=True)]
     return faces[np.argsort(-sides(faces), kind="stable")][:MAX_FACES]
 

@@ -66,14 +66,16 @@ def test_rotation_and_mirroring_tags(tmp_path, turns, mirrored):
 
 @pytest.mark.parametrize("full_range", [False, True])
 @pytest.mark.parametrize(("matrix", "tag"), [("ITU601", 6), ("ITU709", 1)])
-def test_colour_matrix_and_range(tmp_path, matrix, tag, full_range):
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv444p"])
+def test_colour_matrix_and_range(tmp_path, layout, matrix, tag, full_range):
     def prepare(stream):
+        stream.pix_fmt = layout
         stream.codec_context.colorspace, stream.codec_context.color_range = tag, 1 + full_range
 
     def convert(frame):
-        return frame.reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=1 + full_range)
+        return frame.reformat(format=layout, dst_colorspace=matrix, dst_color_range=1 + full_range)
 
-    path = encode(tmp_path / "a.mkv", [QUADRANTS] * 2, prepare=prepare, convert=convert)
+    path = encode(tmp_path / "a.mkv", [QUADRANTS] * 2, "ffv1", prepare=prepare, convert=convert)
     np.testing.assert_allclose(corners(all_frames(path)[0]), corners(QUADRANTS), atol=4)
 
 
