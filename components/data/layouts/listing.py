@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 
 SPLIT_WORDS = {
@@ -86,6 +87,8 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
         if item.name.startswith(".") or item.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
             continue
         if item.is_dir():
+            if Workspace(Path(item.path)).marker.exists():  # its contact sheets are no samples
+                continue
             yield from _walk(Path(item.path), visited | {folder.resolve()})
         else:
             yield Path(item.path)

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -c constraints.txt -e '.[dev]'
+
+.PHONY: demo test lint install lock
+
+demo: install
+	$(BIN)/reelgate demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+# uv is many times faster. pip is there for machines whose package index only pip knows about.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode $(INSTALL) \
+		|| $(BIN)/python -m pip install $(INSTALL)
+	touch $@
+
+lock:
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --python-version 3.11 --no-header --no-annotate \
+		-o constraints.txt
