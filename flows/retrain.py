@@ -1,6 +1,7 @@
 """The retraining flow: a Prefect task for each stage of dvc.yaml, then the side effects."""
 
 import json
+import os
 import tempfile
 import time
 from graphlib import TopologicalSorter
@@ -68,12 +69,17 @@ def _worth_retrying(_task: Any, _run: Any, state: Any) -> bool:
 @task(cache_policy=NO_CACHE, retries=1, retry_condition_fn=_worth_retrying)
 def run_stage(root: str, name: str, description: str, force: bool) -> str:
     errors, started = [], time.monotonic()
-    with tempfile.NamedTemporaryFile("r") as events:
+    with tempfile.NamedTemporaryFile("rb") as events:
 
         def relay() -> None:
             for line in events:
-                event = json.loads(line)
-                errors.append(event["say"]) if event.get("error") else progress.show(event)
+                if not line.endswith(b"\n"):  # still being written
+                    events.seek(-len(line), os.SEEK_CUR)
+                    return
+                if (event := json.loads(line)).get("error"):
+                    errors.append(event["say"])
+                else:
+                    progress.show(event)
 
         progress.say(description, "bold")
         command = ["repro", "--single-item", name, *(["--force"] if force else [])]

@@ -1,5 +1,6 @@
 """The commands of dvc.yaml: `python -m reelgate.flows.stages NAME`, in the workspace."""
 
+import signal
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -125,6 +126,7 @@ def _trainings(ws: Workspace) -> list[Training]:
 STAGES = {stage.__name__: stage for stage in (plan, extract, validate, sweep, select, evaluate, report)}
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
         STAGES[sys.argv[1]](Workspace.open(Path.cwd()))
     except ReelgateError as error:

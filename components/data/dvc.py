@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
@@ -14,7 +18,7 @@ class Dvc:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    def run(self, *arguments: str, meanwhile: Callable[[], None] | None = None, **variables: str) -> str:
+    def run(self, *arguments: str, meanwhile: Callable[[], None] = lambda: None, **variables: str) -> str:
         """Run a DVC command with its output in the log, and return that output."""
         # Stages say "python", which has to be this one.
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -28,15 +32,7 @@ class Dvc:
                 stdout=log,
                 stderr=log,
             ) as process:
-                while True:
-                    try:
-                        process.wait(timeout=0.1)
-                        break
-                    except subprocess.TimeoutExpired:
-                        continue
-                    finally:
-                        if meanwhile:
-                            meanwhile()
+                _wait(process, meanwhile)
             log.seek(start)
             output = log.read().decode(errors="replace")
         if process.returncode:
@@ -71,3 +67,21 @@ class Dvc:
                         "The purge is not complete. Make it reachable, and run the command again."
                     ) from error
         return remotes
+
+
+def _wait(process: subprocess.Popen, meanwhile: Callable[[], None]) -> None:
+    try:
+        while process.poll() is None:
+            time.sleep(0.05)
+            meanwhile()
+        meanwhile()
+    except BaseException:
+        # A signal to us alone would leave the stage and its Ray processes running.
+        with suppress(psutil.Error):
+            family = [own := psutil.Process(process.pid), *own.children(recursive=True)]
+            for member in family:
+                with suppress(psutil.Error):
+                    member.terminate()
+            for member in psutil.wait_procs(family, timeout=10)[1]:
+                member.kill()
+        raise

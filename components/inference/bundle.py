@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from scipy.special import expit, logit
 from torch import nn
 
+from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_versioned, write_json
 from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.detectors.catalogue import find_detector
@@ -65,10 +67,13 @@ class Bundle:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        card = read_versioned(folder / CARD, FORMAT)
+        try:
+            card, weights = read_versioned(folder / CARD, FORMAT), load_file(folder / WEIGHTS)
+        except (OSError, SafetensorError) as error:
+            raise ReelgateError(f"The model in {folder} is damaged ({error}). Restore it, or use another.") from None
         detector = find_detector(card["detector"])
         streams = {name: detector.stream(record, record["weight"]) for name, record in card["streams"].items()}
         networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
-        nn.ModuleDict(networks).load_state_dict(load_file(folder / WEIGHTS))
+        nn.ModuleDict(networks).load_state_dict(weights)
         calibrations = {name: Calibration(**values) for name, values in card["calibrations"].items()}
         return cls(detector.name, streams, networks, calibrations, card["threshold"], card["settings"], card["seen"])

@@ -83,7 +83,10 @@ def promote(registry: Registry, version: str, settings: GateSettings, override: 
 def _compare(registry: Registry, version: str, production: str, settings: GateSettings) -> Decision:
     """Production is scored on the candidate's test videos: its own figure came from other ones."""
     store = Store(registry.workspace)
-    rival = Bundle.load(registry.folder(production))
+    try:
+        rival = Bundle.load(registry.folder(production))
+    except ReelgateError:  # a decision and not an error, so that --force can replace a damaged model
+        return Decision("insufficient", f"{production} cannot be loaded to compare with")
     ours = {row.id: row for row in read_rows(registry.folder(version) / SCORES, Score) if not row.abstained}
     tested = {v.id: v for v in store.current() if v.id in ours and v.label == ours[v.id].label}
     videos = unseen(list(tested.values()), rival.seen, store.fingerprints)

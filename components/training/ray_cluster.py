@@ -24,7 +24,7 @@ def connected(address: str | None) -> Iterator[None]:
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the workspace
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-        **({} if address else _private(scratch)),
+        **({} if address else private_environment(scratch)),
     }
     with patch.dict(os.environ, variables):
         import ray
@@ -50,7 +50,7 @@ def connected(address: str | None) -> Iterator[None]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _private(home: Path) -> dict[str, str]:
+def private_environment(home: Path) -> dict[str, str]:
     # Without this file in its home folder, Ray asks the cloud providers' metadata services where it is.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))

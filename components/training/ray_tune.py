@@ -25,7 +25,7 @@ def run_trials(
     shared.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=shared, prefix=".tune") as storage:
         results: Any = tune.Tuner(
-            tune.with_resources(trainable, _resources(settings)),
+            tune.with_resources(trainable, resources(settings)),
             param_space={"key": tune.grid_search(list(jobs))},
             tune_config=tune.TuneConfig(reuse_actors=True),
             run_config=tune.RunConfig(
@@ -58,7 +58,7 @@ def _trial(config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], threads:
     train(ray.get(job), until, lambda point: tune.report({"point": point}))
 
 
-def _resources(settings: SweepSettings) -> dict[str, float]:
+def resources(settings: SweepSettings) -> dict[str, float]:
     offered = ray.cluster_resources()
     gpus = float("GPU" in offered) if settings.gpus_per_trial is None else settings.gpus_per_trial
     needed = {"CPU": settings.cpus_per_trial, "GPU": gpus}

@@ -1,7 +1,7 @@
 """Where the faces are in each frame that is read.
 
-A frame's boxes depend only on that frame and on the searches before it, which are fixed by the video, never on which other frames
-were read. That is why a model sees the same pixels in a sweep over many inputs as it does alone in service.
+A frame's boxes depend only on that frame and on the searches before it, which the video alone fixes, and never on
+which other frames were read. That is why a model sees the same pixels in a sweep over many inputs as in service.
 """
 
 import cv2

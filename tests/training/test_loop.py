@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+from benchmarks.common import load
 from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.data.clip_cache import ClipCache
@@ -18,7 +20,7 @@ from reelgate.components.training import selection
 from reelgate.components.training.features import with_features
 from reelgate.components.training.loop import train
 from reelgate.components.training.sweep import make_jobs
-from tests.helpers import tiny_grid
+from tests.helpers import all_frames, tiny_grid
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +87,18 @@ def test_a_picture_scores_alone_as_in_a_batch(trained):
     pixels = torch.randint(255, (5, 64, 64, 3), dtype=torch.uint8, device=best_device())
     for network in trained[2].networks.values():
         torch.testing.assert_close(network(pixels)[2:3], network(pixels[2:3]), atol=1e-3, rtol=0)
+
+
+def test_stills_train_the_spatial_stream_alone(drawn, tmp_path):
+    for path in drawn.glob("*/*.mp4"):
+        (folder := tmp_path / "stills" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(all_frames(path)[0]).save(folder / f"{path.stem}.png")
+    workspace, videos = load(tmp_path / "ws", tmp_path / "stills")
+    videos = [video for video in videos if video.split != "test"]
+    points, trainings = tiny_grid()
+    ((key, job),) = make_jobs(workspace, videos, trainings, 0).items()
+    train(replace(job, folder=tmp_path / key))
+    statuses = {training.key: "no data" for training in trainings} | {key: "trained"}
+    best = selection.rank(points, statuses, videos, tmp_path)[0][0]
+    bundle = selection.build(best, trainings, videos, tmp_path, ClipCache(workspace))
+    assert Predictor(bundle).predict(drawn / "fake/000.mp4")["faces"][0]["streams"] == ["spatial"]

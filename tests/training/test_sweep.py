@@ -1,10 +1,15 @@
+import os
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.training.features import make_room
+from reelgate.components.training.ray_cluster import connected, private_environment
 from reelgate.components.training.settings import SweepSettings
 from reelgate.components.training.sweep import hopeless, make_jobs, run_sweep
 from tests.helpers import tiny_grid, touch
@@ -21,7 +26,7 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     assert "Error" in trials[0].error
     assert len(list((workspace.reports / "tensorboard").glob("*/events.*"))) >= 3
 
-    # Asking for a GPU that is not there would fail, had anything to be trained.
+    # Asking for more cores than there are would fail, had anything to be trained.
     impossible = SweepSettings(cpus_per_trial=10_000)
     assert run_sweep(workspace, videos, trainings[1:], 1, impossible, tmp_path) == trials[1:]
     with pytest.raises(ReelgateError, match="sweep.cpus_per_trial is 10000"):
@@ -59,3 +64,26 @@ def test_old_features_make_room(tmp_path):
     assert (tmp_path / "old").exists()
     make_room(tmp_path, [tmp_path / "used"], spare=1)
     assert [path.name for path in tmp_path.iterdir()] == ["used"]
+
+
+def test_on_a_cluster_each_trial_takes_a_gpu(small, tmp_path):
+    """The second node claims a GPU. It need not have one for Ray to place the trials there."""
+    workspace, videos = small
+    _, trainings = tiny_grid(training={"epochs": 1})
+    with tempfile.TemporaryDirectory(dir="/tmp") as home, patch.dict(os.environ, private_environment(Path(home))):
+        from ray.cluster_utils import Cluster
+
+        from reelgate.components.training.ray_tune import resources
+
+        memory = {"object_store_memory": 100 * 2**20}
+        head = {"num_cpus": 0, "include_dashboard": False, "temp_dir": home, **memory}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            cluster.add_node(num_cpus=2, num_gpus=1, **memory)
+            settings = SweepSettings(address=cluster.address)
+            with connected(settings.address):
+                assert resources(settings) == {"CPU": 1, "GPU": 1}
+            trials = run_sweep(workspace, videos, trainings, 2, settings, tmp_path)
+        finally:
+            cluster.shutdown()
+    assert [trial.status for trial in trials] == ["trained", "trained"]

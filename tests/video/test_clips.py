@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from facenet_pytorch import MTCNN
@@ -6,6 +7,7 @@ from reelgate.components.video import mtcnn
 from reelgate.components.video.boxes import overlap
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.inputs import Input
+from reelgate.components.video.stills import pack_sequence
 from tests.helpers import FACES, FLOW, all_frames, encode, talking
 
 BLANK = np.full((160, 160, 3), 90, np.uint8)
@@ -63,3 +65,18 @@ def test_a_long_video_is_sampled_from_all_of_it(tmp_path, keyframes):
     times = read_clips(path, [spec]).clips[spec].times
     assert np.histogram(times, bins=4, range=(0, 120))[0].min() >= 2
     assert len(times) == 12
+
+
+def test_a_face_in_poor_light_is_found_and_cropped_as_it_is(tmp_path):
+    frames = [frame // 8 for frame in talking(1, 10)]
+    clip = read_clips(encode(tmp_path / "a.mkv", frames, "ffv1"), [FACES]).clips[FACES]
+    assert len(clip.pixels) == 5
+    assert clip.pixels.max() < 40
+
+
+def test_a_sequence_of_crops_is_all_face_even_where_none_is_found(tmp_path):
+    sizes = [(70, 70), (72, 72), (71, 71), (70, 70)]
+    pack_sequence((cv2.imencode(".png", cv2.resize(BLANK, size))[1].tobytes() for size in sizes), tmp_path / "a")
+    clips = read_clips(tmp_path / "a", [FACES, FLOW]).clips
+    assert clips[FACES].boxes.tolist() == [[0, 0, 70, 70], [0, 0, 71, 71]]
+    assert len(clips[FLOW].pixels) == 1

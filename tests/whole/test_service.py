@@ -64,3 +64,6 @@ def test_it_follows_a_promotion_and_outlives_a_broken_one(service):
     for version in ("v2", "v3"):
         registry.promote(version, "pass", "a test", forced=True)
         assert client.get("/").json()["model"] == "v2"
+    assert "v3 cannot be loaded" in reelgate("-C", root, "promote", "v1", status=1).stderr
+    reelgate("-C", root, "promote", "v1", "--force", "--reason", "v3 is damaged")
+    assert client.get("/").json()["model"] == "v1"
