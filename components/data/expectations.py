@@ -14,9 +14,12 @@ REMOTE_TAGS = re.compile(
     r"|@import url\([^)]*\);?",
     re.DOTALL,
 )
-PLAIN_STYLE = """<style>body{font:15px/1.5 system-ui;margin:2rem;position:static}table{border-collapse:collapse}
-td,th{border:1px solid #ccc;padding:.3rem .6rem}.modal,.navbar,.card,footer,.alert{display:none}
-.badge{background:#eee;padding:0 .3rem}</style></head>"""
+PLAIN_STYLE = """<style>
+body { font: 15px/1.5 system-ui; margin: 2rem } h5, h6 { font-size: 1rem; margin-bottom: .3rem }
+table { border-collapse: collapse } td, th { border: 1px solid #ccc; padding: .3rem .6rem }
+.modal, .navbar, .card, .btn, .nav, footer, [data-toggle="collapse"] { display: none }
+.text-success::before { content: "✓"; color: green } .text-danger::before { content: "✗"; color: #c2372e }
+</style></head>"""
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,8 @@ class Checker:
         self._context.build_data_docs(site_names=["reelgate"])
         for page in folder.rglob("*.html"):
             page.write_text(REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8")
+        # The index draws its table with one of those scripts.
+        results = sorted(page.relative_to(folder) for page in folder.glob("validations/**/*.html"))
+        links = "".join(f'<li><a href="{page.as_posix()}">{page.parts[1]}</a>' for page in results)
+        index = folder / "index.html"
+        index.write_text(index.read_text("utf-8").replace("<body>", f"<body><h1>Checks</h1><ul>{links}</ul>"), "utf-8")

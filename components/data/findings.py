@@ -14,7 +14,7 @@ UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
 
 class AuditSettings(Strict):
     min_face_size: int = Field(40, ge=0)  # pixels
-    min_sharpness: float = Field(0.04, ge=0)
+    min_sharpness: float = Field(0.05, ge=0)
     min_brightness: float = Field(12, ge=0, le=255)
     max_brightness: float = Field(245, ge=0, le=255)
     max_set_aside: float = Field(0.3, ge=0, le=1)  # the share of a dataset that may be unfit

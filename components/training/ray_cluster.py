@@ -23,7 +23,6 @@ def connected(address: str | None) -> Iterator[None]:
     variables = {
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the workspace
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
-        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
         **({} if address else private_environment(scratch)),
     }
     with patch.dict(os.environ, variables):

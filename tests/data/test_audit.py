@@ -1,3 +1,6 @@
+import re
+
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +14,7 @@ from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.measures import measure
 from reelgate.components.data.shortcuts import find_shortcut
 from reelgate.components.data.splits import assign
-from tests.helpers import add, encode, talking, video
+from tests.helpers import add, all_frames, encode, talking, video
 
 
 def measures(videos, **changes):
@@ -102,6 +105,22 @@ def test_faceforensics_has_none(store, samples):
     assert len({video.group for video in store.current()}) == 26
 
 
+def test_real_footage_that_is_blurred_dark_or_small_is_set_aside(store, samples, tmp_path):
+    frames = all_frames(samples / "awkward/upright.mp4")[:12]
+    changes = {
+        "": lambda frame: frame,
+        "blurred": lambda frame: cv2.GaussianBlur(frame, (0, 0), 6),
+        "exposure": lambda frame: frame // 16,
+        "small-face": lambda frame: cv2.resize(frame, (90, 72), interpolation=cv2.INTER_AREA),
+    }
+    for kind, change in changes.items():
+        encode(tmp_path / f"is {kind}.mp4", [change(frame) for frame in frames])
+    add(store, "a", tmp_path, label="real", role="holdout")
+    assert {v.path.split("is ")[-1][:-4]: v.aside.split(":")[0] for v in audited(store, "a").videos} == {
+        k: k for k in changes
+    }
+
+
 def test_the_dataset_page(store, tmp_path):
     (folder := tmp_path / "clips/real").mkdir(parents=True)
     encode(folder / "face.mp4", talking(0, 24))
@@ -112,6 +131,7 @@ def test_the_dataset_page(store, tmp_path):
     assert "&lt;script&gt;.mp4<td>real<td>no-face" in page.read_text()
     assert len(list(page.parent.glob("sheets/*.jpg"))) == 1
     assert [video.split for video in store.as_audited()] == ["", "test"]
-    docs = list(page.parent.glob("data-docs/validations/**/*.html"))
+    links = re.findall(r'<li><a href="([^"]+)"', (page.parent / "data-docs/index.html").read_text())
+    docs = [page.parent / "data-docs" / link for link in links]
     assert any("sharpness" in path.read_text() for path in docs)
     assert not any('src="http' in path.read_text() for path in docs)
