@@ -48,7 +48,7 @@ def _split_and_audit(root: Path) -> Figures:
     splitting = timed(lambda: store.split_and_save(store.current(), ""))[0]
     videos = store.current()
     ids = pd.Series([video.id for video in videos])
-    frames = pd.DataFrame({"id": ids.repeat(FRAMES), "face_size": 99.0, "sharpness": 0.3, "brightness": 99.0})
+    frames = pd.DataFrame({"id": ids.repeat(FRAMES), "face_size": 99.0, "sharpness": 0.6, "brightness": 99.0})
     contents = pd.DataFrame({"id": ids, "problem": "", "decodable": 1, "face_found": 1.0, "broken_flow": 0})
     result = audit_and_report(store.workspace, videos, (frames.reset_index(drop=True), contents), AuditSettings())
     groups = len({video.group for video in videos})

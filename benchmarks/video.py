@@ -20,6 +20,7 @@ from reelgate.components.video.boxes import overlap, sides
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.inputs import Input
+from reelgate.demo.footage import write_video
 from reelgate.flows.scaffold import init
 
 SETS = {
@@ -94,8 +95,9 @@ def predict(setting: Setting) -> Figures:
     predictor = Predictor(bundle)
     predictor.predict(paths[0])
     warm = timed(lambda: list(predictor.predict_all([str(path) for path in paths])))[0]
+    write_video(still := setting.scratch / "still.mp4", [np.zeros((64, 64, 3), np.uint8)])
     with workers() as pool:
-        start = timed(lambda: list(pool.map(_theirs, [setting.samples / "awkward/one_frame.mp4"] * 2 * cores())))[0]
+        start = timed(lambda: list(pool.map(_theirs, [still] * 2 * cores())))[0]
         theirs = timed(lambda: list(pool.map(_theirs, paths)))[0]
     return {
         "clips": len(paths),

@@ -34,7 +34,8 @@ class Params(Strict):
     @field_validator("detectors", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+        names = [value] if isinstance(value, str) else value
+        return [str(name).lower() for name in names] if isinstance(names, list) else names
 
     @property
     def resolved_preset(self) -> Preset:

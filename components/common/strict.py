@@ -1,7 +1,7 @@
 """Settings that are typed and frozen, and that refuse unknown keys."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -13,13 +13,16 @@ class Strict(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
+    def _as_people_write_it(cls, values: Any) -> Any:
         if values is None:  # a YAML section with nothing under it
             return {}
-        for key in values if isinstance(values, Mapping) else ():
+        if not isinstance(values, Mapping):
+            return values
+        for key in values:
             if key not in cls.model_fields:
                 raise ValueError(f"unknown setting '{key}'. {suggest(str(key), cls.model_fields)}")
-        return values
+        choices = {key for key in values if get_origin(cls.model_fields[key].annotation) is Literal}
+        return {k: v.lower() if k in choices and isinstance(v, str) else v for k, v in values.items()}
 
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:

@@ -1,9 +1,9 @@
 """What an audit is told, and what it reports."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from reelgate.components.common.strict import Strict
 from reelgate.components.data.manifest import Video
@@ -14,11 +14,16 @@ UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
 
 class AuditSettings(Strict):
     min_face_size: int = Field(40, ge=0)  # pixels
-    min_sharpness: float = Field(0.05, ge=0)
+    min_sharpness: float = Field(0.4, ge=0)
     min_brightness: float = Field(12, ge=0, le=255)
     max_brightness: float = Field(245, ge=0, le=255)
     max_set_aside: float = Field(0.3, ge=0, le=1)  # the share of a dataset that may be unfit
     accept: tuple[Literal["leak", "shortcut"], ...] = ()
+
+    @field_validator("accept", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [str(kind).lower() for kind in (value if isinstance(value, list | tuple) else [value]) if kind]
 
 
 @dataclass(frozen=True)

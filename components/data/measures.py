@@ -45,7 +45,7 @@ def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) 
 
 
 def _look_at(crop: np.ndarray) -> tuple[float, float]:
-    """Sharpness as the Laplacian's spread against the crop's own, so that dim light is not taken for blur."""
-    picture = grey(np.asarray(crop))
-    brightness, contrast = (value.item() for value in cv2.meanStdDev(picture))
-    return cv2.meanStdDev(cv2.Laplacian(picture, cv2.CV_16S))[1].item() / max(contrast, 1), brightness
+    """Sharpness is fine detail over coarse detail. The very finest is left out, since it is mostly noise."""
+    picture = grey(np.asarray(crop)).astype(np.float32)
+    fine, middle, coarse = (cv2.GaussianBlur(picture, (0, 0), radius) for radius in (1, 2, 4))
+    return float((fine - middle).std() / max((middle - coarse).std(), 1e-3)), float(picture.mean())

@@ -18,7 +18,7 @@ from tests.helpers import add, all_frames, encode, talking, video
 
 
 def measures(videos, **changes):
-    frames = pd.DataFrame({"id": [v.id for v in videos], "face_size": 100.0, "sharpness": 0.3, "brightness": 120.0})
+    frames = pd.DataFrame({"id": [v.id for v in videos], "face_size": 100.0, "sharpness": 0.6, "brightness": 120.0})
     contents = pd.DataFrame({"id": frames["id"], "problem": "", "decodable": 1, "face_found": 1.0, "broken_flow": 0})
     for row, (column, value) in enumerate(changes.items()):
         (frames if column in frames else contents).loc[2 * row, column] = value

@@ -133,6 +133,14 @@ def test_a_labels_file_that_is_not_dfdcs_is_not_guessed_at(tmp_path):
         read(tmp_path / "mine")
 
 
+def test_a_users_own_metadata_file_does_not_lose_its_groups(tmp_path):
+    touch(tmp_path, "a.mp4")
+    (tmp_path / "metadata.json").write_text(json.dumps({"a.mp4": {"label": "real", "group": "ann"}}))
+    with pytest.raises(ReelgateError, match="as a manifest"):
+        read(tmp_path)
+    assert read(tmp_path / "metadata.json").entries[0].keys == ("ann",)
+
+
 def shard(path, mode, names):
     path.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(path, mode) as archive:

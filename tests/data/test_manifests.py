@@ -48,6 +48,7 @@ def rows(listing):
         CLEAN.replace(",7,", ",7.0,"),
         CLEAN.replace("label", "is_fake").replace("real", "FALSE").replace(",fake", ",1"),
         CLEAN + CLEAN,
+        CLEAN.replace("split", "split,notes").replace("train", 'train,"two\nlines"'),
     ],
 )
 def test_a_manifest_as_people_save_it(read, text):
@@ -94,6 +95,7 @@ def test_a_manifest_in_the_folder_is_used(read, tmp_path):
         (CLEAN + "clips/a.mp4,fake,ann,train\n", "line 4: a.mp4 is also at line 2"),
         (CLEAN + "clips/a,b.mp4,fake,ann,train\n", "line 4: more cells than columns"),
         (CLEAN.replace("ann", '"ann'), "Close its quotes"),
+        (CLEAN.replace("split", "notes").replace("train", '"a note'), "Close its quotes"),
         (CLEAN.replace("path", "where"), "no header row"),
         (CLEAN.replace("group", "label"), "two columns called 'label'"),
         (CLEAN.replace("clips", "other"), "none of its files exists"),

@@ -64,3 +64,11 @@ def test_a_wrong_setting_is_named(workspace, assignment, message):
 
     with pytest.raises(ReelgateError, match=message):
         attempt()
+
+
+def test_choices_may_be_in_any_letter_case(workspace):
+    workspace.params.write_text("preset: QUICK\ndetectors: ICapsNet-TSF\naudit: {accept: Leak}\ngate:\n")
+    file = ParamsFile(workspace.params)
+    file.assign(["routing=DRA"])
+    params = file.params()
+    assert (params.preset, params.audit.accept, params.grid()[0][0].settings["routing"]) == ("quick", ("leak",), "dra")

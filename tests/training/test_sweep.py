@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -66,24 +68,35 @@ def test_old_features_make_room(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["used"]
 
 
+CLUSTER = """
+import sys
+from ray.cluster_utils import Cluster
+
+small = {"object_store_memory": 100 * 2**20}
+cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
+try:
+    cluster.add_node(num_cpus=2, num_gpus=1, **small)
+    print("address", cluster.address, flush=True)
+    sys.stdin.read()
+finally:
+    cluster.shutdown()
+"""
+
+
 def test_on_a_cluster_each_trial_takes_a_gpu(small, tmp_path):
     """The second node claims a GPU. It need not have one for Ray to place the trials there."""
     workspace, videos = small
     _, trainings = tiny_grid(training={"epochs": 1})
-    with tempfile.TemporaryDirectory(dir="/tmp") as home, patch.dict(os.environ, private_environment(Path(home))):
-        from ray.cluster_utils import Cluster
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home,
+        patch.dict(os.environ, private_environment(Path(home)), RAY_TMPDIR=home),
+        subprocess.Popen([sys.executable, "-c", CLUSTER], **pipes) as cluster,
+    ):
+        settings = SweepSettings(address=next(line for line in cluster.stdout if line.startswith("address")).split()[1])
+        with connected(settings.address):
+            from reelgate.components.training.ray_tune import resources
 
-        from reelgate.components.training.ray_tune import resources
-
-        memory = {"object_store_memory": 100 * 2**20}
-        head = {"num_cpus": 0, "include_dashboard": False, "temp_dir": home, **memory}
-        cluster = Cluster(initialize_head=True, head_node_args=head)
-        try:
-            cluster.add_node(num_cpus=2, num_gpus=1, **memory)
-            settings = SweepSettings(address=cluster.address)
-            with connected(settings.address):
-                assert resources(settings) == {"CPU": 1, "GPU": 1}
-            trials = run_sweep(workspace, videos, trainings, 2, settings, tmp_path)
-        finally:
-            cluster.shutdown()
+            assert resources(settings) == {"CPU": 1, "GPU": 1}
+        trials = run_sweep(workspace, videos, trainings, 2, settings, tmp_path)
     assert [trial.status for trial in trials] == ["trained", "trained"]

@@ -1,5 +1,6 @@
 import json
 
+import av
 import numpy as np
 import pytest
 
@@ -32,12 +33,15 @@ def column(answer, name):
         "variable_rate.mp4",
     ],
 )
-def test_the_same_upright_face_at_the_right_times(answers, name):
+def test_the_same_upright_face_at_the_right_times(answers, samples, name):
     answer = answers[name]
     assert (len(answer["faces"]), answer["model"]) == (1, "v1")
     assert overlap(column(answer, "box"), np.array([[103, 104, 204, 249]])).min() > 0.75
     assert column(answer, "time")[0] == 0
-    assert 2.3 < column(answer, "time")[-1] < 3
+    with av.open(str(samples / "awkward" / name)) as container:
+        stamps = np.array([frame.time for frame in container.decode(video=0)])
+    assert set(column(answer, "time")) <= set((stamps - stamps[0]).round(3))
+    assert column(answer, "time")[-1] > stamps[-11]  # within the longest interval of the end
 
 
 @pytest.mark.parametrize("name", ["phone_photo.jpg", "one_frame.mp4"])

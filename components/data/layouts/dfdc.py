@@ -32,12 +32,16 @@ def read(request: Request) -> Listing | None:
 
 def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
     records = read_json(metadata)
-    if not isinstance(records, dict) or not all(isinstance(r, dict) and "label" in r for r in records.values()):
+    if not isinstance(records, dict) or not all(isinstance(record, dict) for record in records.values()):
         return
+    if not any("label" in record for record in records.values()):
+        return
+    if any("group" in r or str(r.get("split", "train")).strip().lower() != "train" for r in records.values()):
+        raise ReelgateError(f"{metadata} has groups or splits, which DFDC's has not. Add that file, as a manifest.")
     folder = metadata.parent
     for name, record in records.items():
-        if not (label := LABEL_WORDS.get(str(record["label"]).strip().lower())):
-            raise ReelgateError(f"{metadata}: {name} has the label {record['label']!r}. Write REAL or FAKE.")
+        if not (label := LABEL_WORDS.get(str(record.get("label")).strip().lower())):
+            raise ReelgateError(f"{metadata}: {name} has the label {record.get('label')!r}. Write REAL or FAKE.")
         key = f"dfdc:{record.get('original') or name}"
         method = "DFDC" if label == "fake" else ""
         yield Entry(
@@ -53,7 +57,10 @@ def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
 
 def _test_set(labels: Path, official: bool) -> list[Entry]:
     """Nothing unless the file is surely DFDC's, because elsewhere 1 may mean real."""
-    records = [record for _, record in read_records(labels)]
+    try:
+        records = [record for _, record in read_records(labels)]
+    except ReelgateError:
+        return []
     if not all(r.keys() == {"path", "label"} and r["label"] in TEST_LABELS for r in records):
         return []
     if "dfdc" not in labels.parent.name.lower() and not all(NAME.fullmatch(r["path"]) for r in records):

@@ -63,18 +63,22 @@ def _from_csv(file: Path, text: str) -> list[Record]:
         for header in islice(rows, HEADER_WITHIN):
             if _is_header(columns := _columns(file, header)):
                 return [
-                    (f"line {rows.line_num}", _cells(file, rows.line_num, row, columns, len(header)))
+                    (f"line {rows.line_num}", _cells(file, rows.line_num, row, columns, len(header), separator))
                     for row in rows
                     if row != header
                 ]
     raise ReelgateError(f"{file} has no header row. {NEEDS}, separated by commas, semicolons or tabs.")
 
 
-def _cells(file: Path, line: int, row: list[str], columns: dict[str, int], width: int) -> dict[str, str]:
+def _cells(
+    file: Path, line: int, row: list[str], columns: dict[str, int], width: int, separator: str
+) -> dict[str, str]:
     if any(cell.strip() for cell in row[width:]):
         raise ReelgateError(f"{file}, line {line}: more cells than columns. Put quotes around names with commas.")
     cells = {column: row[place].strip() if place < len(row) else "" for column, place in columns.items()}
-    if any("\n" in cell for cell in cells.values()):
+    # A note may have several lines, but one that looks like a row was swallowed by a stray quote.
+    swallowed = any(later.count(separator) >= width - 1 for cell in row for later in cell.split("\n")[1:])
+    if swallowed or any("\n" in cell for cell in cells.values()):
         raise ReelgateError(f"{file}, line {line}: a cell runs over several lines. Close its quotes.")
     return cells
 
