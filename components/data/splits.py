@@ -34,7 +34,8 @@ def assign(
     """
     videos = _honour_given(_set_aside_unusable(videos))
     if any(not video.split and not video.aside for video in videos):
-        divides_people = any(video.donor and not video.split for video in videos)
+        settled = {video.keys for video in videos if video.split}
+        divides_people = any(video.donor and video.keys not in settled for video in videos)
         attempts = (
             _Placement(videos, looks, history).finish(shares, seed) for seed in range(ATTEMPTS if divides_people else 1)
         )
