@@ -18,7 +18,8 @@ from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video, write_manifest
 from reelgate.components.data.store import Store, Version
 from reelgate.components.detectors.catalogue import CATALOGUE
-from reelgate.components.inference.bundle import Bundle, Calibration
+from reelgate.components.inference.bundle import Bundle
+from reelgate.components.inference.fusion import Calibration, Scoring
 from reelgate.components.training.grid import Point, Training, expand
 
 Figures = dict[str, Any]
@@ -60,7 +61,7 @@ def untrained_bundle(**changes: Any) -> Bundle:
     streams = {training.stream_name: training.stream() for training in quick(**ONE_POINT | changes)[1]}
     networks = {name: stream.blueprint.build(pretrained=False).eval() for name, stream in streams.items()}
     calibrations = dict.fromkeys(["spatial", "temporal", "spatial+temporal"], Calibration())
-    return Bundle("icapsnet-tsf", streams, networks, calibrations)
+    return Bundle("icapsnet-tsf", streams, networks, Scoring(dict.fromkeys(streams, 0.5), calibrations=calibrations))
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

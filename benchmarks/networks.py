@@ -80,7 +80,7 @@ def backends(setting: Setting) -> Figures:
     bundle = untrained_bundle()
     network = bundle.networks["spatial"].to(memory_format=torch.channels_last)
     size = bundle.streams["spatial"].input.size
-    pixels = torch.randint(255, (8, size, size, 3), dtype=torch.uint8)
+    pixels = torch.randint(255, (8, 1, size, size, 3), dtype=torch.uint8)
     eager = fastest(partial(network, pixels), 10)
 
     def compiled() -> nn.Module:

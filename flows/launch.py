@@ -7,10 +7,10 @@ from typing import Any
 from reelgate.components.common.progress import say
 from reelgate.components.common.strict import merged
 from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.manifest import in_scope, require_both_classes
+from reelgate.components.data.manifest import in_scope, require_labels
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
-from reelgate.components.layers.trunks import Trunk
+from reelgate.components.training.grid import check_trunks
 from reelgate.flows.params import Params, ParamsFile
 from reelgate.flows.plan import is_current, make_plan
 
@@ -46,10 +46,9 @@ def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
 
 def _check(workspace: Workspace, params: Params) -> None:
     plan = make_plan(params)
-    require_both_classes(in_scope(Store(workspace).current()))
+    require_labels(in_scope(Store(workspace).current()), plan["validate"]["labels"])
     if not is_current(workspace, plan):
-        for trunk in {training.stream().blueprint.trunk for training in params.grid()[1]}:
-            Trunk(trunk, pretrained=True)
+        check_trunks(params.grid()[1])
 
 
 def _configure_prefect(workspace: Workspace) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from reelgate.components.common.code import code_digest
 from reelgate.components.common.files import read_json
 from reelgate.components.common.workspace import Workspace
-from reelgate.components.training.grid import inputs_of
-from reelgate.components.training.loop import CODE
+from reelgate.components.training.grid import inputs_of, labels_needed
+from reelgate.components.training.jobs import CODE
 from reelgate.flows.params import Params
 
 STAGE_CODE = {
@@ -19,20 +19,21 @@ STAGE_CODE = {
         "inference",
         "training/selection.py",
         "training/calibration.py",
+        "training/faces.py",
         "evaluation/metrics.py",
     ),
-    "evaluate": (*CODE, "inference", "evaluation/scores.py", "evaluation/metrics.py"),
-    "report": ("evaluation", "common/pages.py", "common/templates"),
+    "evaluate": (*CODE, "inference", "evaluation/scores.py", "evaluation/metrics.py", "evaluation/ranking.py"),
+    "report": ("evaluation", "common/pages.py", "common/figures.py", "common/templates"),
 }
 
 
 def make_plan(params: Params) -> dict[str, dict[str, Any]]:
     points, trainings = params.grid()
     # In a fixed order, so that listing the same values otherwise changes nothing.
-    trainings.sort(key=lambda training: training.key)
+    trainings.sort(key=lambda training: (training.key, training.detector))
     settings: dict[str, dict[str, Any]] = {
         "extract": {"inputs": [spec.model_dump() for spec in sorted(inputs_of(trainings), key=repr)]},
-        "validate": {"audit": params.audit.model_dump(mode="json")},
+        "validate": {"audit": params.audit.model_dump(mode="json"), "labels": labels_needed(trainings)},
         "sweep": {
             "trainings": [asdict(training) for training in trainings],
             "seed": params.seed,

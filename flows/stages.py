@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reelgate.components.common.errors import ReelgateError, count
+from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_json, write_json
 from reelgate.components.common.progress import emit, say
 from reelgate.components.common.tables import read_rows, write_rows
@@ -15,13 +15,14 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data import auditing
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings
-from reelgate.components.data.manifest import in_scope, read_manifest, write_manifest
+from reelgate.components.data.manifest import Video, in_scope, read_manifest, write_manifest
 from reelgate.components.data.measures import measure
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.scores import Score, score_videos
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training import selection
+from reelgate.components.training.examples import with_stand_ins
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.sweep import run_sweep
 from reelgate.components.video.inputs import Input
@@ -49,8 +50,10 @@ def validate(ws: Workspace) -> None:
         pd.read_csv(ws.pipeline / "measures" / name, dtype={"id": str, "problem": str}, keep_default_na=False)
         for name in MEASURES
     )
-    settings = AuditSettings(**stored_plan(ws, "validate")["audit"])
-    audit = auditing.audit_and_report(ws, read_manifest(ws.manifest), (frames, contents), settings)
+    planned = stored_plan(ws, "validate")
+    audit = auditing.audit_and_report(
+        ws, read_manifest(ws.manifest), (frames, contents), AuditSettings(**planned["audit"]), labels=planned["labels"]
+    )
     auditing.stop_if_blocked(audit, auditing.page(ws))
     for finding in audit.findings[: auditing.SHOWN]:
         say(f"  {finding.kind}: {finding.message}", "yellow")
@@ -62,25 +65,18 @@ def validate(ws: Workspace) -> None:
 
 def sweep(ws: Workspace) -> None:
     planned = stored_plan(ws, "sweep")
-    videos, results = read_manifest(ws.pipeline / "audit/fit.csv"), ws.pipeline / "sweep"
+    videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     trials = run_sweep(ws, videos, _trainings(ws), planned["seed"], ParamsFile(ws.params).params().sweep, results)
-    if failed := [f"  {trial.name}: {trial.error}" for trial in trials if trial.status == "failed"]:
-        raise ReelgateError(
-            "\n".join(
-                [
-                    f"{len(failed)} of {count(len(trials), 'training')} failed, each after a second try:",
-                    *failed,
-                    "The others are kept. Mend the cause or leave these settings out, and retrain.",
-                ]
-            )
-        )
-    for stream in sorted({trial.stream for trial in trials if trial.status == "no data"}):
-        say(f"  The {stream} stream finds too little to learn from (as in stills), and is left out", "yellow")
+    empty = {trial.key for trial in trials if trial.status == "no data"}
+    left_out = {(t.detector, t.stream_name, t.stream().needs_motion) for t in _trainings(ws) if t.key in empty}
+    for detector, stream, needs_motion in sorted(left_out):
+        need = "motion in real and fake videos" if needs_motion else "real and fake faces"
+        say(f"  The {stream} stream of {detector} needs {need}, finds too little, and is left out", "yellow")
     write_json(results / "trials.json", [asdict(trial) for trial in trials])
 
 
 def select(ws: Workspace) -> None:
-    videos, results = read_manifest(ws.pipeline / "audit/fit.csv"), ws.pipeline / "sweep"
+    videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     statuses = {trial["key"]: trial["status"] for trial in read_json(results / "trials.json")}
     points = [Point(**point) for point in stored_plan(ws, "select")["points"]]
     ranked = selection.rank(points, statuses, videos, results)
@@ -98,7 +94,8 @@ def evaluate(ws: Workspace) -> None:
     table = score_videos(Predictor(bundle), read_manifest(ws.pipeline / "audit/test.csv"), ClipCache(ws))
     accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
     write_rows(ws.pipeline / "scores.csv", Score, table)
-    write_json(ws.pipeline / "metrics.json", summarise(table) | {"threshold": bundle.threshold, "accepted": accepted})
+    figures = summarise(table)
+    write_json(ws.pipeline / "metrics.json", figures | {"threshold": bundle.scoring.threshold, "accepted": accepted})
 
 
 def report(ws: Workspace) -> None:
@@ -117,6 +114,10 @@ def report(ws: Workspace) -> None:
         [finding["message"] for finding in findings],
         training,
     )
+
+
+def _fit_videos(ws: Workspace) -> list[Video]:
+    return with_stand_ins(read_manifest(ws.pipeline / "audit/fit.csv"))
 
 
 def _trainings(ws: Workspace) -> list[Training]:

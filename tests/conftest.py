@@ -1,9 +1,11 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from benchmarks.common import load
 from reelgate.components.common.workspace import NO_TELEMETRY, Workspace
 from reelgate.components.data.store import Store
 from reelgate.demo.footage import write_pair
@@ -40,3 +42,10 @@ def workspace(tmp_path):
 @pytest.fixture
 def store(workspace):
     return Store(workspace)
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory, drawn):
+    """A workspace, and its 24 drawn videos split into train and val."""
+    workspace, videos = load(tmp_path_factory.mktemp("small"), drawn)
+    return workspace, [replace(video, split=video.split.replace("test", "val")) for video in videos]

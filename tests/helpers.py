@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -11,10 +12,15 @@ import numpy as np
 
 from reelgate.components.common.strict import merged
 from reelgate.components.data.adding import add_dataset
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video
 from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.training import selection
+from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import expand
+from reelgate.components.training.loop import train
+from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.inputs import Input
 from reelgate.demo.drawing import Person, Scene
@@ -78,17 +84,43 @@ def encode(
     return path
 
 
+def _tiny(epochs=4, draws=16, batch=16, **settings):
+    return merged({"size": 64, "samples": 4, "training": {"epochs": epochs, "draws": draws, "batch": batch}}, settings)
+
+
+# Each detector, small enough to train in a few seconds.
+TINY = {
+    "icapsnet-tsf": _tiny(spatial_interval=5, temporal_interval=2, flow_size=48, capsule_width=8),
+    "capsule-lstm": _tiny(draws=4, batch=8, capsule_width=8, hidden=16),
+    "conv-lstm": _tiny(draws=8, batch=4, size=48, samples=2),
+    "resnext-lstm": _tiny(draws=4, batch=4, interval=5, hidden=32, trunk="resnet18.a1_in1k"),
+    "sae-glstm-capsule": _tiny(size=32, grid=4, training={"rate": 0.01}),
+    "capsule": _tiny(interval=5, capsule_width=8),
+    "cnn": _tiny(epochs=2),
+    "mesonet": _tiny(epochs=6),
+    "durall": _tiny(),
+    "crnn": _tiny(draws=8, frames=2, samples=2),
+    "self-blend": _tiny(epochs=2, size=96),
+    "vit-ln": _tiny(epochs=2, draws=8, batch=8, size=56, training={"blend": 0}),
+}
+TINY["ensemble"] = {"members": "durall+crnn", "changes": {name: TINY[name] for name in ("durall", "crnn")}}
+
+
+def tiny(name, **changes):
+    detector = CATALOGUE[name]
+    return expand(detector, "quick", merged(merged(detector.usual("quick"), TINY.get(name, {})), changes))
+
+
 def tiny_grid(**changes):
-    """The flagship, small enough to train in a second or two."""
-    tiny = {
-        "routing_iterations": 3,
-        "spatial_interval": 5,
-        "temporal_interval": 2,
-        "fusion_weight": 0.8,
-        "size": 64,
-        "flow_size": 48,
-        "samples": 4,
-        "capsule_width": 8,
-        "training": {"epochs": 4, "draws": 16, "batch": 16},
-    }
-    return expand(CATALOGUE["icapsnet-tsf"], "quick", merged(tiny, changes))
+    return tiny("icapsnet-tsf", **changes)
+
+
+def fit(workspace, videos, grid, results, features=True):
+    """A sweep without Ray: its jobs, the best point's validation figures, and that point's model."""
+    points, trainings = grid
+    jobs = {key: replace(job, folder=results / key) for key, job in make_jobs(workspace, videos, trainings, 0).items()}
+    for job in with_features(jobs, workspace.cache, 2**30 * features).values():
+        train(job)
+    statuses = {training.key: "trained" if training.key in jobs else "no data" for training in trainings}
+    point, figures = selection.rank(points, statuses, videos, results)[0]
+    return jobs, figures, selection.build(point, trainings, videos, results, ClipCache(workspace))

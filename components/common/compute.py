@@ -24,9 +24,9 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def in_batches(network: torch.nn.Module, pixels: torch.Tensor) -> torch.Tensor:
-    """On the CPU, larger batches fall out of the cache and run slower."""
-    return torch.cat([network(part) for part in pixels.split(256 if pixels.is_cuda else 8)])
+def batch_size(device: torch.device, steps: int = 1) -> int:
+    """For scoring sequences of this many pictures. On the CPU, larger batches fall out of the cache and run slower."""
+    return max(1, (8 if device.type == "cpu" else 256) // steps)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -30,7 +30,12 @@ def export(file: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, An
     """A CSV in which a spreadsheet takes no cell for a formula."""
     writer = csv.writer(file)
     writer.writerow(columns)
-    writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+
+
+def export_file(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        export(file, columns, rows)
 
 
 def _inert(cell: Any) -> Any:

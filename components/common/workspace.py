@@ -12,6 +12,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_versioned
 
 FORMAT = 1  # of everything under data/ too
+CARD = "model.json"  # in a model's folder
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 # These libraries report home unless told not to. What the user has set is left alone.

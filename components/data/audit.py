@@ -14,6 +14,11 @@ from reelgate.components.data.findings import UNFIT, Audit, AuditSettings, Findi
 from reelgate.components.data.manifest import LABELS, SPLITS, Video, in_scope
 from reelgate.components.data.shortcuts import STRONG, find_shortcut
 
+STAND_INS = (
+    "There are no fakes, so self-blended copies of the real videos stand in for them, also in setting the threshold. "
+    "Add a holdout with fakes to learn what the model catches."
+)
+
 
 def audit(
     everything: Sequence[Video],
@@ -21,6 +26,7 @@ def audit(
     settings: AuditSettings,
     docs: Path,
     dataset: str | None = None,
+    labels: Sequence[str] = LABELS,
 ) -> Audit:
     """Audit one dataset, or all the training data. Leaks are sought across every dataset either way."""
     checker = Checker()
@@ -32,7 +38,7 @@ def audit(
     findings = [
         *_leaks(checker, everything, {video.id for video in videos}),
         *_shortcuts(checker, videos, miss_rates),
-        *_classes(checker, everything if videos[0].role == "train" else []),
+        *_classes(checker, everything if videos[0].role == "train" else [], labels),
         *_losses(checker, videos, settings),
         *_set_aside(videos),
     ]
@@ -101,13 +107,14 @@ def _shortcuts(checker: Checker, videos: Sequence[Video], miss_rates: dict[str, 
     ]
 
 
-def _classes(checker: Checker, everything: Sequence[Video]) -> list[Finding]:
+def _classes(checker: Checker, everything: Sequence[Video], needed: Sequence[str]) -> list[Finding]:
     """All training datasets count together, since one may bring the real videos and another the fakes."""
     sizes = Counter((video.split, video.label) for video in everything if video.role == "train")
-    cells = [(split, label) for label in LABELS for split in SPLITS] if sizes else []
+    labels = [label for label in LABELS if label in needed or any(sizes[split, label] for split in SPLITS)]
+    cells = [(split, label) for label in labels for split in SPLITS] if sizes else []
     empty = checker.check("splits", pd.DataFrame({"videos": [sizes[c] for c in cells]}), {"videos": Limit(1)})
-    findings = []
-    for label in LABELS:
+    findings = [Finding("one-class", STAND_INS)] if sizes and "fake" not in labels else []
+    for label in labels:
         splits = [split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label]
         if len(splits) == len(SPLITS):
             message = f"There are no usable {label} videos to train on. Add some with 'reelgate data add'."

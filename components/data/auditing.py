@@ -10,7 +10,7 @@ from reelgate.components.common.files import atomic, remove, write_json
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import UNFIT, Audit, AuditSettings
-from reelgate.components.data.manifest import Video
+from reelgate.components.data.manifest import LABELS, Video
 from reelgate.components.data.store import Store
 
 SHOWN = 8  # findings in a message; the page has the rest
@@ -32,6 +32,7 @@ def audit_and_report(
     measures: tuple[pd.DataFrame, pd.DataFrame],
     settings: AuditSettings,
     dataset: str | None = None,
+    labels: Sequence[str] = LABELS,
 ) -> Audit:
     # Great Expectations takes seconds to import, and only this needs it.
     from reelgate.components.data.audit import audit
@@ -39,7 +40,7 @@ def audit_and_report(
 
     folder = page(workspace, dataset).parent
     with atomic(folder) as scratch:
-        result = audit(videos, measures, settings, scratch / "data-docs", dataset)
+        result = audit(videos, measures, settings, scratch / "data-docs", dataset, labels)
         write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, ClipCache(workspace))
         remove(folder)
     reasons = Store(workspace).unfit() | {v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos}

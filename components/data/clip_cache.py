@@ -1,6 +1,7 @@
 """Clips on disk, by the video's content and the input's declaration, so that nothing is extracted twice."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,11 @@ from reelgate.components.common.files import atomic, digest, read_json, write_js
 from reelgate.components.common.parallel import cores, in_processes, in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.video.blending import self_blend
 from reelgate.components.video.clips import Clip, Footage, read_clips
 from reelgate.components.video.inputs import Input
+
+BLENDED = ".blended"  # after an id, it names a self-blended copy of that video
 
 
 class ClipCache:
@@ -50,6 +54,7 @@ class ClipCache:
                 faces=np.array(record["faces"], int),
                 times=np.array(record["times"]),
                 boxes=np.array(record["boxes"], np.float32).reshape(-1, 4),
+                runs=np.array(record["runs"], int),
                 sampled=record["sampled"],
                 broken=record["broken"],
             )
@@ -67,7 +72,7 @@ class ClipCache:
 
 def _extract(cache: ClipCache, job: tuple[str, list[Input]]) -> None:
     content_id, inputs = job
-    path = cache.workspace.stored_video(content_id)
+    path = cache.workspace.stored_video(content_id.removesuffix(BLENDED))
     try:
         footage = read_clips(path, inputs)
     except UnreadableError as error:
@@ -75,8 +80,20 @@ def _extract(cache: ClipCache, job: tuple[str, list[Input]]) -> None:
             write_json(cache._record(content_id, spec), {"problem": error.cause})
         return
     for spec, clip in footage.clips.items():
+        if content_id.endswith(BLENDED):
+            clip = _blended(clip, spec, content_id)
         with atomic(cache.pixels(content_id, spec)) as scratch:
             np.save(scratch, clip.pixels)
-        record: dict[str, Any] = {name: getattr(clip, name).tolist() for name in ("faces", "times", "boxes")}
+        record: dict[str, Any] = {name: getattr(clip, name).tolist() for name in ("faces", "times", "boxes", "runs")}
         record |= {"sampled": clip.sampled, "broken": clip.broken, "notes": footage.notes}
         write_json(cache._record(content_id, spec), record)  # last, since it marks the clip as done
+
+
+def _blended(clip: Clip, spec: Input, content_id: str) -> Clip:
+    """Each picture is forged in its own way. Flow cannot be."""
+    if spec.kind == "flow" or not len(clip.pixels):
+        return clip
+    random = np.random.default_rng(int(digest(content_id), 16))
+    return replace(
+        clip, pixels=np.concatenate([self_blend(crop[None], spec.margin, random)[1] for crop in clip.pixels])
+    )

@@ -83,6 +83,18 @@ def in_scope(videos: Sequence[Video], dataset: str | None = None) -> list[Video]
     raise ReelgateError("There is no data to train on. Add some with 'reelgate data add NAME PATH'.")
 
 
-def require_both_classes(videos: Sequence[Video]) -> None:
-    for label in set(LABELS) - {video.label for video in videos if not video.problem}:
-        raise ReelgateError(f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'.")
+def require_labels(videos: Sequence[Video], labels: Sequence[str]) -> None:
+    for label in set(labels) - {video.label for video in videos if not video.problem}:
+        other = ", or let '--detector self-blend' make its own" if label == "fake" else ""
+        raise ReelgateError(
+            f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'{other}."
+        )
+
+
+def method_name(method: str, dataset: str) -> str:
+    """The fakes that a dataset names no method for count as one method, known only there."""
+    return method.lower() or f"unnamed in {dataset}"
+
+
+def methods_in(videos: Sequence[Video]) -> list[str]:
+    return sorted({method_name(video.method, video.dataset) for video in videos if video.fake})

@@ -52,8 +52,8 @@ def purge(store: Store, content_id: str) -> Purged:
     store.fingerprints.erase([content_id])
     for derived in list(workspace.cache.glob(f"*/*/{content_id}.*")):
         remove(derived)
-    for sheet in list(workspace.reports.glob(f"**/{content_id}.jpg")):
-        remove(sheet)
+    for shown in list(workspace.reports.glob(f"**/{content_id}.*")):
+        remove(shown)
     for version in store.versions():
         kept = [video for video in store.at(version.name) if video.id != content_id]
         write_manifest(workspace.versions / f"{version.name}.csv", kept)

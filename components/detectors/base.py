@@ -3,57 +3,103 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
+from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.strict import Strict
-from reelgate.components.layers.trunks import Trunk, TrunkSpec
+from reelgate.components.layers.trunks import Pixels, Trunk, TrunkSpec
+from reelgate.components.video.augmentation import Augmentation
 from reelgate.components.video.inputs import Input
 
 Preset = Literal["quick", "paper"]
+BLUEPRINTS: dict[str, type["Blueprint"]] = {}
 
 
 class Network(nn.Module):
-    """`head(frozen(pictures))` is (batch, 2, components): the evidence for real, then for fake.
+    """Bytes of the shape (batch, steps, height, width, 3) to (batch, 2, components): evidence for real, then fake.
 
-    The two halves are apart so that a sweep can run the frozen one once for many trainings.
+    The two halves are apart so that a sweep can run a frozen trunk once for many trainings.
     """
 
-    def __init__(self, frozen: nn.Module, head: nn.Module) -> None:
+    def __init__(self, trunk: nn.Module, head: nn.Module, steps: int) -> None:
         super().__init__()
-        self.frozen, self.head = frozen, head
+        self.trunk, self.head, self.steps = trunk, head, steps
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.head(self.frozen(pixels))
+        return self.head(self.arrange(self.trunk(pixels.flatten(0, 1)), len(pixels)))
+
+    def arrange(self, features: Tensor, batch: int) -> Tensor:
+        """The trunk's output as the head takes it: with an axis for the steps, if it reads sequences."""
+        return features if self.steps == 1 else features.unflatten(0, (batch, -1))
+
+    def learned(self) -> dict[str, Tensor]:
+        """The part of its state that training changes."""
+        fixed = {name for name, weights in self.named_parameters() if not weights.requires_grad}
+        if isinstance(self.trunk, Trunk) and self.trunk.tuned != "all":
+            fixed |= {name for name, _ in self.trunk.named_buffers("trunk")}
+        return {name: value.contiguous() for name, value in self.state_dict().items() if name not in fixed}
 
 
 class Blueprint(Strict):
-    """All that is needed to build a network."""
+    """All that is needed to build a network. Bundles store its fields, so a field added later needs a default."""
 
-    trunk: TrunkSpec  # the frozen half
+    kind: ClassVar[str]  # its name in a bundle
+    trunk: TrunkSpec | None = None  # without one, the head gets the pixels
+    steps: int = 1  # frames that it reads as one sequence
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        BLUEPRINTS[cls.kind] = cls
 
     @abstractmethod
     def head(self, channels: int) -> nn.Module:
-        """The half that learns, on a trunk with this many channels."""
+        """The second half, on a trunk with this many channels."""
+
+    def loss(self, head: Any, features: Tensor, fake: Tensor, progress: float) -> Tensor:
+        """`progress` goes from 0 to 1 during training."""
+        return label_loss(head(features), fake)
+
+    @property
+    def frozen(self) -> bool:
+        return self.trunk is not None and self.trunk.tuned == "nothing"
 
     def build(self, pretrained: bool, seed: int = 0) -> Network:
-        trunk = Trunk(self.trunk, pretrained)
+        trunk = Trunk(self.trunk, pretrained) if self.trunk else Pixels()
         torch.manual_seed(seed)
-        return Network(trunk, self.head(trunk.channels))
+        return Network(trunk, self.head(trunk.channels), self.steps)
+
+
+def label_loss(outputs: Tensor, fake: Tensor) -> Tensor:
+    """Cross-entropy between real and fake, averaged over the components."""
+    return cross_entropy(outputs.float(), fake[:, None].expand(-1, outputs.shape[-1]))
 
 
 class Recipe(Strict):
     """How a stream is trained, with AdamW, warm-up and cosine decay."""
 
     epochs: int = Field(ge=1, le=1000)
-    draws: int = Field(ge=1, le=512)  # pictures per training video in an epoch, on average
+    draws: int = Field(ge=1, le=512)  # pictures or sequences per training video in an epoch, on average
     batch: int = Field(ge=2, le=4096)
     rate: float = Field(gt=0, le=1)
     weight_decay: float = Field(0.01, ge=0)
+    clip: float = Field(0, ge=0)  # the longest gradient; 0 for no limit
+    keep: Literal["best", "last"] = "best"  # the epoch whose weights are used
     pairs: bool = False  # put each fake beside the same moment of its original
+    blend: float = Field(0, ge=0, le=1)  # the share of fakes that are self-blended from real pictures
+    augment: Augmentation = Augmentation()
+
+    @property
+    def changes_pictures(self) -> bool:
+        return bool(self.blend) or self.augment != Augmentation()
+
+    def for_flow(self) -> Self:
+        """A picture of motion means something else once it is mirrored, recoloured or blended."""
+        return self.model_copy(update={"blend": 0.0, "augment": Augmentation()})
 
 
 @dataclass(frozen=True)
@@ -61,21 +107,53 @@ class Stream:
     input: Input
     blueprint: Blueprint
     recipe: Recipe
-    weight: float = 1.0  # in the mix of outputs; it has no effect on training
+    weight: float | None = 1.0  # in the mix of outputs, with no effect on training; None to fit it on validation data
+
+    @property
+    def needs_motion(self) -> bool:
+        return self.input.kind == "flow" or self.blueprint.steps > 1
 
     def record(self) -> dict[str, Any]:
-        """All that its training depends on, as JSON. `Detector.stream` reads it back."""
-        return {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}
+        """All that its training depends on, as JSON."""
+        parts = {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}
+        return {"kind": self.blueprint.kind, **parts}
+
+    @classmethod
+    def read(cls, record: Mapping[str, Any]) -> Self:
+        if record["kind"] not in BLUEPRINTS:
+            raise ReelgateError(f"This reelgate has no network of the kind '{record['kind']}'. Install one that has.")
+        return cls(
+            Input(**record["input"]), BLUEPRINTS[record["kind"]](**record["blueprint"]), Recipe(**record["recipe"])
+        )
+
+
+class FaceSettings(Strict):
+    """The settings that every detector on face crops has."""
+
+    size: int = Field(ge=32, le=1024)
+    margin: float = Field(ge=0.5, le=3)
+    align: bool = False
+    samples: int = Field(ge=1, le=512)
+    training: Recipe
+
+    def faces(self, interval: int = 1, **more: Any) -> Input:
+        crops = self.model_dump(include={"size", "margin", "align", "samples"})
+        return Input(kind="rgb", interval=interval, **crops | more)
 
 
 @dataclass(frozen=True)
 class Detector:
     name: str
     settings: type[Strict]
-    blueprint: type[Blueprint]
     streams: Callable[[Any], dict[str, Stream]]  # from an instance of `settings`
-    presets: Mapping[Preset, Mapping[str, Any]]  # a list in place of a value is swept
+    presets: Mapping[Preset, Mapping[str, Any]]  # a list in place of a value is swept; its first is the usual one
 
-    def stream(self, record: Mapping[str, Any], weight: float = 1.0) -> Stream:
-        blueprint = self.blueprint(**record["blueprint"])
-        return Stream(Input(**record["input"]), blueprint, Recipe(**record["recipe"]), weight)
+    def usual(self, preset: Preset) -> dict[str, Any]:
+        """The preset without its sweep."""
+        return _firsts(self.presets[preset])
+
+
+def _firsts(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _firsts(inner) for name, inner in value.items()}
+    return value[0] if isinstance(value, list) else value

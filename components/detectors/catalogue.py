@@ -1,15 +1,41 @@
 """Every detector, by name."""
 
 from reelgate.components.common.errors import ReelgateError, suggest
-from reelgate.components.detectors import icapsnet_tsf
+from reelgate.components.detectors import (
+    capsule,
+    capsule_lstm,
+    cnn,
+    conv_lstm,
+    crnn,
+    durall,
+    ensemble,
+    icapsnet_tsf,
+    mesonet,
+    resnext_lstm,
+    sae_glstm_capsule,
+    self_blend,
+    vit_ln,
+)
 from reelgate.components.detectors.base import Detector
 
 CATALOGUE = {
     detector.name: detector
     for detector in [
         icapsnet_tsf.DETECTOR,
+        capsule_lstm.DETECTOR,
+        conv_lstm.DETECTOR,
+        resnext_lstm.DETECTOR,
+        sae_glstm_capsule.DETECTOR,
+        capsule.DETECTOR,
+        cnn.DETECTOR,
+        mesonet.DETECTOR,
+        durall.DETECTOR,
+        crnn.DETECTOR,
+        self_blend.DETECTOR,
+        vit_ln.DETECTOR,
     ]
 }
+CATALOGUE["ensemble"] = ensemble.of(CATALOGUE)
 
 
 def find_detector(name: str) -> Detector:

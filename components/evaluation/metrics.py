@@ -1,107 +1,150 @@
 """Figures per video, with 95% intervals from resampling groups. Fake is the positive class."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score, roc_curve
 
-from reelgate.components.evaluation.scores import Score
+from reelgate.components.evaluation import ranking
+from reelgate.components.evaluation.ranking import Statistic, resampled, spread
+from reelgate.components.evaluation.scores import NOVELTIES, Score
 
-RESAMPLES = 2000
-Z = 1.959964
 # Each rate as weights on the cells (true positive, false positive, false negative, true negative).
 RATES = {
     "accuracy": ([1, 0, 0, 1], [1, 1, 1, 1]),
     "precision": ([1, 0, 0, 0], [1, 1, 0, 0]),
     "recall": ([1, 0, 0, 0], [1, 0, 1, 0]),
     "specificity": ([0, 0, 0, 1], [0, 1, 0, 1]),
+    "false_positive_rate": ([0, 1, 0, 0], [0, 1, 0, 1]),
     "f1": ([2, 0, 0, 0], [2, 1, 1, 0]),
 }
+# The real videos that each false-positive rate takes: enough for three false positives.
+REALS_NEEDED = {0.01: 300, 0.05: 60}
+BINS, LEAST_IN_BIN = 10, 10
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The rows of a score table on which the model did not abstain."""
+
+    id: np.ndarray
+    fake: np.ndarray
+    called: np.ndarray
+    score: np.ndarray
+    group: np.ndarray
+    method: np.ndarray
+    novelty: np.ndarray
+    fold: np.ndarray
+
+    @classmethod
+    def of(cls, table: Sequence[Score], folds: Sequence[int] | None = None) -> Self:
+        same = ("id", "score", "group", "method", "novelty")
+        columns = cls(
+            fake=np.array([row.label == "fake" for row in table], bool),
+            called=np.array([row.verdict == "fake" for row in table], bool),
+            fold=np.array(folds or [0] * len(table), int),
+            **{name: np.array([getattr(row, name) for row in table]) for name in same},
+        )
+        return columns[~np.isnan(columns.score)]
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(**{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The fake and the real videos. One that was scored several times counts once."""
+        return len(set(self.id[self.fake])), len(set(self.id[~self.fake]))
+
+    def measure(self, name: str, statistic: Statistic) -> dict[str, Any]:
+        if not all(self.sizes) or np.isnan(value := statistic(np.ones(len(self.id)))):
+            return {name: None, f"{name}_interval": None}
+        floor = ranking.independent_interval(value, *self.sizes) if name == "auc" else ()
+        return {name: value, f"{name}_interval": spread(resampled(statistic, self.group), *floor)}
+
+    def auc(self) -> dict[str, Any]:
+        return self.measure("auc", ranking.auc_of(self.fake, self.score, self.fold))
+
+    def against_reals(self, chosen: np.ndarray) -> dict[str, Any]:
+        """The figures of some of the fakes."""
+        part = self[~self.fake | chosen]
+        return {"fake": part.sizes[0], **part.auc(), "recall": float(part.called[part.fake].mean())}
 
 
 def auc(fake: np.ndarray, scores: np.ndarray) -> float | None:
-    return float(roc_auc_score(fake, scores)) if 0 < np.sum(fake) < len(fake) else None
+    return ranking.auc_of(fake, scores)(np.ones(len(fake))) if 0 < np.sum(fake) < len(fake) else None
 
 
-def balanced_loss(fake: np.ndarray, scores: np.ndarray) -> float:
+def balanced_loss(fake: np.ndarray, scores: np.ndarray, counts: Any = 1) -> float:
     """Cross-entropy, with the two classes counting the same."""
-    losses = -np.log(np.where(fake, scores, 1 - scores).clip(1e-12))
-    return float((losses[fake].mean() + losses[~fake].mean()) / 2)
+    return float(-np.log(np.where(fake, scores, 1 - scores).clip(1e-12)) @ _balanced(fake, counts))
 
 
-def auc_error(value: float, fakes: int, reals: int) -> float:
-    """The standard error of an AUC on independent videos (Hanley and McNeil, in Newcombe's symmetric form)."""
-    others = (fakes + reals) / 2 - 1
-    spread = 1 + others * ((1 - value) / (2 - value) + value / (1 + value))
-    return float(np.sqrt(value * (1 - value) * spread / (fakes * reals)))
+def calibration_error(fake: np.ndarray, scores: np.ndarray) -> float:
+    """The mean gap between score and share of fakes, in bins of equal size, with the classes counting the same."""
+    number = min(BINS, max(1, len(fake) // LEAST_IN_BIN))
+    bins = np.searchsorted(np.quantile(scores, np.arange(1, number) / number), scores)
+    return float(np.abs(np.bincount(bins, _balanced(fake) * (scores - fake))).sum())
 
 
-def auc_interval(fake: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> list[float]:
-    """Never narrower than independent videos would give: resampling a perfect result shows no doubt at all."""
-    value = float(roc_auc_score(fake, scores))
-    group_of = np.unique(groups, return_inverse=True)[1]
-    rank = np.unique(scores, return_inverse=True)[1]
-    values = []
-    for counts in _resampled(group_of.max() + 1):
-        fakes, reals = (np.bincount(rank, counts[group_of] * kind) for kind in (fake, ~fake))
-        if fakes.any() and reals.any():
-            values.append(fakes @ (reals.cumsum() - reals / 2) / (fakes.sum() * reals.sum()))
+def recall_of(fake: np.ndarray, scores: np.ndarray, false_positives: float) -> Statistic:
+    """The share of fakes above the lowest threshold that at most this share of real videos is above."""
+    rank = np.unique(-scores, return_inverse=True)[1]
 
-    def beyond(guess: float) -> float:
-        return abs(guess - value) - Z * auc_error(guess, fake.sum(), (~fake).sum())
+    def statistic(counts: np.ndarray) -> float:
+        hits, alarms = (np.bincount(rank, counts * kind).cumsum() for kind in (fake, ~fake))
+        allowed = alarms <= false_positives * alarms[-1] + 1e-9
+        return float(hits[allowed].max(initial=0) / hits[-1]) if hits[-1] and alarms[-1] else np.nan
 
-    low = brentq(beyond, 0, value - 1e-9) if value > 1e-6 else 0
-    high = brentq(beyond, value + 1e-9, 1) if value < 1 - 1e-6 else 1
-    return _widest(values, low, high)
+    return statistic
 
 
-def summarise(table: Sequence[Score]) -> dict[str, Any]:
-    """Every figure of a score table, as JSON. Videos on which the model abstained are counted apart."""
-    rows = [row for row in table if not row.abstained]
-    fake = np.array([row.label == "fake" for row in rows], bool)
-    called = np.array([row.verdict == "fake" for row in rows], bool)
-    scores, groups = np.array([row.score for row in rows]), np.array([row.group for row in rows])
-    methods = np.array([row.method for row in rows])
-    cells = np.column_stack([fake & called, ~fake & called, fake & ~called, ~fake & ~called])
+def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dict[str, Any]:
+    """Every figure of a score table, as JSON. Videos on which the model abstained are counted apart.
 
-    def ranking(chosen: np.ndarray) -> dict[str, Any]:
-        value = auc(fake[chosen], scores[chosen])
-        interval = None if value is None else auc_interval(fake[chosen], scores[chosen], groups[chosen])
-        return {"auc": value, "auc_interval": interval}
-
-    overall = ranking(np.ones(len(rows), bool))
+    `folds` numbers the model that scored each row, where there are several.
+    """
+    c = Columns.of(table, folds)
+    fakes, reals = c.sizes
+    cells = np.column_stack([c.fake & c.called, ~c.fake & c.called, c.fake & ~c.called, ~c.fake & ~c.called])
     return {
-        **overall,
-        "videos": len(rows),
-        "real": int((~fake).sum()),
-        "fake": int(fake.sum()),
-        "groups": len(set(groups)),
-        "abstained": len(table) - len(rows),
-        "equal_error_rate": None if overall["auc"] is None else equal_error_rate(fake, scores),
-        "confusion": dict(zip(["tp", "fp", "fn", "tn"], cells.sum(axis=0).tolist(), strict=True)),
-        "rates": _rates(cells, groups) if rows else {},
-        "methods": {
-            str(method): {
-                "fake": int((fake & (methods == method)).sum()),
-                **ranking(~fake | (methods == method)),
-            }
-            for method in sorted(set(methods[fake]) - {""})
+        **c.auc(),
+        "videos": fakes + reals,
+        "real": reals,
+        "fake": fakes,
+        "groups": len(set(c.group)),
+        "abstained": len({row.id for row in table}) - fakes - reals,
+        **c.measure("equal_error_rate", ranking.equal_error_of(c.fake, c.score)),
+        **c.measure("loss", lambda counts: balanced_loss(c.fake, c.score, counts)),
+        "calibration_error": calibration_error(c.fake, c.score) if min(fakes, reals) >= LEAST_IN_BIN else None,
+        "recall_at": {
+            f"{rate:.0%}": {"reals_needed": needed}
+            | c.measure("recall", recall_of(c.fake, c.score, rate) if reals >= needed else lambda _: np.nan)
+            for rate, needed in REALS_NEEDED.items()
         },
+        "confusion": dict(zip(["tp", "fp", "fn", "tn"], cells.sum(axis=0).tolist(), strict=True)),
+        "rates": _rates(cells, c.group, len(cells) / (fakes + reals)) if len(cells) else {},
+        "methods": {
+            str(method): c.against_reals(c.method == method) | {"novelty": _one_of(c.novelty[c.method == method])}
+            for method in sorted(set(c.method[c.fake]) - {""})
+        },
+        "novelty": {kind: c.against_reals(c.novelty == kind) for kind in NOVELTIES if kind in set(c.novelty)},
     }
 
 
-def equal_error_rate(fake: np.ndarray, scores: np.ndarray) -> float:
-    false_alarms, hits, _ = roc_curve(fake, scores)
-    return float(np.interp(0, false_alarms + hits - 1, false_alarms))
+def _one_of(values: np.ndarray) -> str:
+    return " and ".join(sorted(set(values.tolist()) - {""}))
 
 
-def _rates(cells: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
-    group_of = np.unique(groups, return_inverse=True)[1]
-    by_group = np.column_stack([np.bincount(group_of, column) for column in cells.T])
-    samples = np.array([counts @ by_group for counts in _resampled(len(by_group))])
+def _balanced(fake: np.ndarray, counts: Any = 1) -> np.ndarray:
+    """Weights that add up to a half in each class."""
+    return sum(counts * kind / (2 * (np.sum(counts * kind) or np.nan)) for kind in (fake, ~fake))  # type: ignore[return-value]
+
+
+def _rates(cells: np.ndarray, groups: np.ndarray, repeats: float) -> dict[str, Any]:
+    weights = cells.astype(float)
+    samples = np.array([counts @ weights for counts in ranking.resamples(groups)])
     rates = {}
     for name, (above, below) in RATES.items():
         if not (trials := int(cells.sum(axis=0) @ below)):
@@ -109,26 +152,12 @@ def _rates(cells: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
         hits = int(cells.sum(axis=0) @ above)
         usable = samples[samples @ below > 0]
         if name == "f1":  # not a proportion, but it rises with one: tp / (tp + fp + fn)
-            wilson = [2 * edge / (1 + edge) for edge in _wilson(hits // 2, trials - hits // 2)]
+            wilson = [2 * edge / (1 + edge) for edge in _wilson(hits // 2, trials - hits // 2, repeats)]
         else:
-            wilson = _wilson(hits, trials)
-        rates[name] = {
-            "value": hits / trials,
-            "interval": _widest(usable @ above / (usable @ below), *wilson),
-        }
+            wilson = _wilson(hits, trials, repeats)
+        rates[name] = {"value": hits / trials, "interval": spread(usable @ above / (usable @ below), *wilson)}
     return rates
 
 
-def _wilson(hits: int, trials: int) -> list[float]:
-    return list(binomtest(hits, trials).proportion_ci(method="wilson"))
-
-
-def _resampled(groups: int) -> Any:
-    """How often each group is drawn, in each resample."""
-    random = np.random.default_rng(0)
-    return (np.bincount(random.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
-
-
-def _widest(resampled: Any, low: float, high: float) -> list[float]:
-    lower, upper = np.percentile(resampled, [2.5, 97.5])
-    return [float(min(lower, low)), float(max(upper, high))]
+def _wilson(hits: int, trials: int, repeats: float) -> list[float]:
+    return list(binomtest(round(hits / repeats), max(1, round(trials / repeats))).proportion_ci(method="wilson"))

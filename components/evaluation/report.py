@@ -24,6 +24,7 @@ def write_report(
         training = {
             **training,
             "curves": plots.learning_curves(training["trials"], training["points"][0]["trainings"]),
+            "rivals": list({point["detector"]: point for point in reversed(training["points"])}.values()),
             "plot": plots.sweep(training["points"]),
         }
     worst_first = sorted(table, key=lambda row: 0.5 if row.abstained else abs((row.label == "real") - row.score))
@@ -35,6 +36,7 @@ def write_report(
         figures=figures,
         notes=notes,
         roc=None if figures["auc"] is None else plots.roc(table, figures["rates"]),
+        damage=plots.robustness(figures["robustness"]) if "robustness" in figures else None,
         videos=worst_first[:LISTED_VIDEOS],
         training=training,
     )

@@ -4,20 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from math import isnan, nan
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reelgate.components.common.errors import UnreadableError
-from reelgate.components.common.files import atomic
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
-from reelgate.components.common.tables import export
+from reelgate.components.common.tables import export_file
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.fingerprints import Fingerprints
-from reelgate.components.data.manifest import Video
-from reelgate.components.inference.predictor import Outputs, Predictor
+from reelgate.components.data.manifest import Video, method_name
+from reelgate.components.inference.fusion import Outputs
+from reelgate.components.inference.predictor import Predictor, Verdict
 from reelgate.components.video.clips import Footage
 
 Result = TypeVar("Result")
+NOVELTIES = ("seen", "unseen", "unknown")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Score:
     group: str
     verdict: str
     score: float  # NaN where the model abstained
+    novelty: str = ""  # of a fake's method to the model: one of NOVELTIES
 
     @property
     def abstained(self) -> bool:
@@ -56,19 +58,21 @@ def run_model(
 
 
 def score_videos(predictor: Predictor, videos: Sequence[Video], cache: ClipCache) -> list[Score]:
-    return [
-        Score(
-            v.path,
-            v.dataset,
-            v.id,
-            v.label,
-            v.method,
-            v.group,
-            found.verdict if found else "abstain",
-            nan if not found or found.score is None else found.score,
-        )
-        for v, found in zip(videos, run_model(predictor, videos, cache, predictor.judge), strict=True)
-    ]
+    verdicts = run_model(predictor, videos, cache, predictor.judge)
+    return [row_for(video, found, predictor.bundle.methods) for video, found in zip(videos, verdicts, strict=True)]
+
+
+def row_for(v: Video, found: Verdict | None, methods: Sequence[str] | None) -> Score:
+    """`methods` are those that the model was trained on."""
+    known = method_name(v.method, v.dataset) in (methods or ())
+    novelty = "seen" if known else "unseen" if v.method and methods is not None else "unknown"
+    verdict, score = (found.verdict, found.score) if found and found.score is not None else ("abstain", nan)
+    return Score(v.path, v.dataset, v.id, v.label, v.method, v.group, verdict, score, novelty if v.fake else "")
+
+
+def ties_of(videos: Sequence[Video]) -> list[str]:
+    """The ids, group keys and people that a model made from these videos has seen."""
+    return sorted({tie for video in videos for tie in [*video.ties, video.donor] if tie})
 
 
 def unseen(videos: Sequence[Video], seen: Sequence[str], fingerprints: Fingerprints) -> list[Video]:
@@ -79,7 +83,9 @@ def unseen(videos: Sequence[Video], seen: Sequence[str], fingerprints: Fingerpri
     return [v for v in videos if known.isdisjoint([*v.ties, v.donor]) and looks.get(v.id) not in familiar]
 
 
+def exported(score: Score) -> dict[str, Any]:
+    return asdict(score) | ({"score": ""} if score.abstained else {})
+
+
 def export_scores(path: Path, scores: Sequence[Score]) -> None:
-    with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        rows = (asdict(score) | ({"score": ""} if score.abstained else {}) for score in scores)
-        export(file, [field.name for field in fields(Score)], rows)
+    export_file(path, [field.name for field in fields(Score)], map(exported, scores))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from reelgate.components.layers.routing import Routing, route, squash
+from reelgate.components.layers.routing import Router, Routing, squash
 from reelgate.components.layers.winograd import WideConv
 
 CHANNELS = 16  # of each capsule's second convolution
@@ -12,10 +12,14 @@ VOTE_DROPOUT = 0.05
 
 
 class PrimaryCapsules(nn.Module):
-    """Feature maps to (batch, capsules, 8). A group of each convolution is one capsule."""
+    """Feature maps to (batch, capsules, 8). A group of each convolution is one capsule.
 
-    def __init__(self, channels: int, capsules: int, width: int) -> None:
+    Each channel is pooled to its mean and its standard deviation, or with `variance` to its mean and its variance.
+    """
+
+    def __init__(self, channels: int, capsules: int, width: int, variance: bool = False) -> None:
         super().__init__()
+        self.variance = variance
         self.capsules = n = capsules
         self.maps = nn.Sequential(
             WideConv(channels, n * width),
@@ -38,7 +42,8 @@ class PrimaryCapsules(nn.Module):
         with torch.autocast(maps.device.type, enabled=False):
             mean = maps.mean(dim=(2, 3), keepdim=True)
             variance = (maps - mean).square().sum(dim=(2, 3)) / (maps[0, 0].numel() - 1)
-            spread = (variance + 1e-8).sqrt()  # a dead channel would have no finite gradient
+            # Without the small number, a dead channel would have no finite gradient.
+            spread = variance if self.variance else (variance + 1e-8).sqrt()
             moments = [moment.reshape(-1, self.capsules, CHANNELS) for moment in (mean, spread)]
             return self.summary(torch.stack(moments, dim=2).flatten(1, 2))
 
@@ -51,10 +56,10 @@ class CapsuleHead(nn.Module):
         self.primary = PrimaryCapsules(channels, capsules, width)
         self.matrices = nn.Parameter(torch.randn(2, capsules, OUTPUT_SIZE, PRIMARY_SIZE))
         self.dropout = nn.Dropout(VOTE_DROPOUT)
-        self.routing, self.iterations = routing, iterations
+        self.route = Router(routing, iterations)
 
     def forward(self, features: Tensor) -> Tensor:
         capsules = squash(self.primary(features))
         with torch.autocast(capsules.device.type, enabled=False):
             votes = torch.einsum("jiop,bip->bjio", self.matrices, capsules)
-            return route(self.dropout(votes), self.routing, self.iterations)
+            return self.route(self.dropout(votes))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 Routing = Literal["dra", "idra"]
@@ -52,3 +52,17 @@ WEIGHTS: dict[Routing, Callable[[Tensor, int], Tensor]] = {"dra": dra_weights, "
 def route(votes: Tensor, routing: Routing, iterations: int) -> Tensor:
     """The output capsules: (batch, outputs, numbers)."""
     return _combine(WEIGHTS[routing](votes, iterations), votes)
+
+
+class Router(nn.Module):
+    """`route` as a layer, where an explanation can find the votes."""
+
+    def __init__(self, routing: Routing, iterations: int) -> None:
+        super().__init__()
+        self.routing, self.iterations = routing, iterations
+
+    def forward(self, votes: Tensor) -> Tensor:
+        return route(votes, self.routing, self.iterations)
+
+    def weights(self, votes: Tensor) -> Tensor:
+        return WEIGHTS[self.routing](votes, self.iterations)

@@ -1,8 +1,8 @@
-"""Pretrained image networks from timm, cut short and frozen."""
+"""The first half of a network: a pretrained one from timm, or plain pixels."""
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -12,58 +12,89 @@ from reelgate.components.common.files import digest, file_hash, read_json
 from reelgate.components.common.strict import Strict
 
 ADVICE = (
-    "Name a convolutional timm model with weights, as in --set trunk=resnet18.a1_in1k, "
+    "Name a timm model with weights, as in --set trunk=resnet18.a1_in1k, "
     "or a folder with a timm model's config.json and weights."
 )
+NORMS = (nn.LayerNorm, nn.GroupNorm, nn.BatchNorm2d)
+
+Tuned = Literal["nothing", "norms", "all"]
 
 
 class TrunkSpec(Strict):
     source: str  # a timm name or a folder
     architecture: str  # enough to build it again from a bundle, where the folder is gone
-    stride: int  # it is cut where its maps are this much smaller than the picture
+    stride: int = 0  # it is cut where its maps are this much smaller than the picture; with 0, pooled to a vector
     contents: str = ""  # a folder's fingerprint, so that new weights count as a new trunk
+    tuned: Tuned = "nothing"  # which of its weights learn
+    size: int = 0  # of the pictures, which a transformer has to know
 
     @classmethod
     @lru_cache  # a sweep asks for each of its hundreds of points
-    def of(cls, source: str, stride: int) -> Self:
-        config = Path(source) / "config.json"
-        if not config.is_file():
-            return cls(source=source, architecture=source, stride=stride)
-        contents = digest([file_hash(file) for file in sorted(config.parent.iterdir()) if file.is_file()])
-        architecture = read_json(config).get("architecture", "")
-        return cls(source=str(config.parent.resolve()), architecture=architecture, stride=stride, contents=contents)
+    def of(cls, source: str, stride: int = 0, tuned: Tuned = "nothing", size: int = 0) -> Self:
+        spec = cls(source=source, architecture=source, stride=stride, tuned=tuned, size=size)
+        if not (config := Path(source) / "config.json").is_file():
+            return spec
+        found = {
+            "source": str(config.parent.resolve()),
+            "architecture": read_json(config).get("architecture", ""),
+            "contents": digest([file_hash(file) for file in sorted(config.parent.iterdir()) if file.is_file()]),
+        }
+        return spec.model_copy(update=found)
+
+
+class Pixels(nn.Module):
+    """Pictures as bytes, (batch, height, width, 3), to channels first between 0 and 1."""
+
+    channels = 3
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.permute(0, 3, 1, 2) / 255
 
 
 class Trunk(nn.Module):
-    """Pictures as bytes, (batch, height, width, 3), to feature maps."""
+    """Pictures as bytes, (batch, height, width, 3), to feature maps or vectors."""
 
     mean: Tensor
     spread: Tensor
 
     def __init__(self, spec: TrunkSpec, pretrained: bool) -> None:
         super().__init__()
+        name = f"local-dir:{spec.source}" if spec.contents and pretrained else spec.architecture
         try:
-            self.layers, self.channels, config = _cut(spec, pretrained)
+            self.layers, self.channels, config = (_cut if spec.stride else _pooled)(spec, name, pretrained)
         except Exception as error:  # timm and the model hub raise many kinds
-            cause = str(error).strip().splitlines()[0][:160].rstrip(".:")
+            cause = (str(error).strip() or type(error).__name__).splitlines()[0][:160].rstrip(".:")
             raise ReelgateError(f"The trunk '{spec.source}' cannot be loaded ({cause}). {ADVICE}") from error
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]).view(3, 1, 1))
-        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
+        self.tuned = spec.tuned
+        self.requires_grad_(spec.tuned == "all").eval().to(memory_format=torch.channels_last)
+        for module in self.modules() if spec.tuned == "norms" else ():
+            if isinstance(module, NORMS):
+                module.requires_grad_(True)
 
     def train(self, mode: bool = True) -> Self:
-        return super().train(False)  # frozen includes the batch statistics
+        return super().train(mode and self.tuned == "all")  # frozen includes the batch statistics
 
     def forward(self, pixels: Tensor) -> Tensor:
         maps = self.layers((pixels.permute(0, 3, 1, 2) - self.mean) / self.spread)
         return maps[-1] if isinstance(maps, list) else maps
 
 
-def _cut(spec: TrunkSpec, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
+def _pooled(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
     import timm  # takes seconds, which most commands need not spend
 
-    name = f"local-dir:{spec.source}" if spec.contents and pretrained else spec.architecture
     with torch.device("meta"):  # only to read the layout
+        outline: Any = timm.create_model(spec.architecture)
+    sized: dict[str, Any] = {"img_size": spec.size} if outline.pretrained_cfg.get("fixed_input_size") else {}
+    whole: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **sized)
+    return whole, whole.head_hidden_size, whole.pretrained_cfg
+
+
+def _cut(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
+    import timm
+
+    with torch.device("meta"):
         outline: Any = timm.create_model(spec.architecture, features_only=True)
     if spec.stride not in (strides := outline.feature_info.reduction()):
         raise ValueError(f"it has no maps at stride {spec.stride}")
@@ -71,11 +102,7 @@ def _cut(spec: TrunkSpec, pretrained: bool) -> tuple[nn.Module, int, dict[str, A
         whole: Any = timm.create_model(name, pretrained=pretrained, mlp_ratio=1 if pretrained else 0.01)
         pools = [place for place, layer in enumerate(whole.features) if isinstance(layer, nn.MaxPool2d)]
         stage = strides.index(spec.stride) - 1
-        return (
-            whole.features[: pools[stage] + 1],
-            outline.feature_info.channels()[stage],
-            whole.pretrained_cfg,
-        )
+        return whole.features[: pools[stage] + 1], outline.feature_info.channels()[stage], whole.pretrained_cfg
     cut: Any = timm.create_model(
         name, pretrained=pretrained, features_only=True, out_indices=(strides.index(spec.stride),)
     )

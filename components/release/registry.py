@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import now, read_json, read_versioned, write_json
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import CARD, Workspace
 
 FORMAT = 1
 MODEL_NAME = "detector"  # in BentoML's store, where version v3 is detector:v3
@@ -55,7 +55,7 @@ class Registry:
 
     def made_from(self, content_id: str) -> list[str]:
         """The versions that were trained or validated on a video."""
-        return [v for v in self.read()["models"] if content_id in read_json(self.folder(v) / "model.json")["seen"]]
+        return [v for v in self.read()["models"] if content_id in read_json(self.folder(v) / CARD)["seen"]]
 
     def promote(self, version: str, gate: str, reason: str, forced: bool) -> None:
         with self.changing() as state:

@@ -8,11 +8,12 @@ from pathlib import Path
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, file_hash, now, read_json, write_text
 from reelgate.components.common.tables import read_rows
+from reelgate.components.common.workspace import CARD
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.scores import Score, export_scores, score_videos, unseen
-from reelgate.components.inference.bundle import CARD, Bundle
+from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.release.gate import Decision, GateSettings, against, on_its_own
 from reelgate.components.release.model_store import store_model
@@ -56,7 +57,6 @@ def judge(registry: Registry, version: str, settings: GateSettings) -> Decision:
         decision = Decision(comparison.outcome, f"{decision.reason}; {comparison.reason}")
     with registry.changing() as state:
         state["models"][version]["gate"] = asdict(decision) | {"settings": settings.model_dump()}
-    publish_report(registry, version)
     return decision
 
 
@@ -71,6 +71,7 @@ def publish_report(registry: Registry, version: str) -> None:
 def promote(registry: Registry, version: str, settings: GateSettings, override: str | None = None) -> Decision:
     """Promote if the gate passes, or else if there is a reason to override it."""
     decision = judge(registry, version, settings)
+    publish_report(registry, version)
     if decision.outcome != "pass" and not override:
         raise ReelgateError(
             f"The gate says {decision.outcome} for {version}: {decision.reason}.\n"

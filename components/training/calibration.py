@@ -1,37 +1,44 @@
-"""Turn raw scores into probabilities, and choose the threshold, on validation videos."""
+"""Weigh streams, turn raw scores into probabilities and choose the threshold, all on validation videos."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 from scipy.optimize import minimize
 
-from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.manifest import Video
-from reelgate.components.evaluation.scores import run_model
-from reelgate.components.inference.bundle import Bundle, Calibration, combination, log_odds
-from reelgate.components.inference.predictor import Predictor
+from reelgate.components.inference.fusion import Calibration, Scoring, combination, log_odds, probability
+from reelgate.components.training.faces import FaceTable
 
 LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed
+PULL = 20  # on an ensemble's weights towards equal ones, which about this many videos outweigh
 
 
-def calibrate(bundle: Bundle, videos: Sequence[Video], clips: ClipCache) -> Bundle:
-    predictor = Predictor(bundle)
-    found = zip(videos, run_model(predictor, videos, clips, predictor.means), strict=True)
-    seen = [(video.fake, list(faces.values())) for video, faces in found if faces]
-    calibrations = {}
-    for size in range(1, len(bundle.streams) + 1):
-        for names in combinations(bundle.streams, size):
-            rows = [
-                (fake, max(raws))
-                for fake, faces in seen
-                if (raws := [predictor.raw_score({n: f[n] for n in names}) for f in faces if f.keys() >= set(names)])
-            ]
-            calibrations[combination(names)] = fit(np.array([f for f, _ in rows], bool), np.array([r for _, r in rows]))
-    scores = [max(calibrations[combination(f)](predictor.raw_score(f)) for f in faces) for _, faces in seen]
-    threshold = best_threshold(np.array([fake for fake, _ in seen]), np.array(scores))
-    return replace(bundle, calibrations=calibrations, threshold=threshold)
+def calibrate(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
+    scoring, calibrations = weigh(weights, table), {}
+    for size in range(1, len(table.means) + 1):
+        for names in combinations(table.means, size):
+            part = table.seen_by(names)
+            calibrations[combination(names)] = fit(*part.labelled(scoring.raw(part.means)))
+    scoring = replace(scoring, calibrations=calibrations)
+    return replace(scoring, threshold=best_threshold(*table.labelled(table.scores(scoring))))
+
+
+def weigh(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
+    """The given weights. Without any, each stream is calibrated, and the weights are those of a logistic regression."""
+    if given := {name: weight for name, weight in weights.items() if weight is not None and name in table.means}:
+        return Scoring(given)
+    members = {name: fit(*table.labelled(probability(values))) for name, values in table.means.items()}
+    odds = np.column_stack([table.by_video(members[name].odds(probability(table.means[name]))) for name in members])
+    odds, fake, equal = np.nan_to_num(odds), table.fake, np.full(len(members), 1 / len(members))
+    counts = len(fake) / 2 / np.where(fake, fake.sum(), (~fake).sum())
+
+    def loss(shares: np.ndarray) -> float:
+        mixed = odds @ shares
+        return float(counts @ (np.logaddexp(0, mixed) - fake * mixed) + PULL / 2 * np.square(shares - equal).sum())
+
+    shares = minimize(loss, equal, bounds=[(1e-3, None)] * len(members)).x
+    return Scoring(dict(zip(members, (shares / shares.sum()).tolist(), strict=True)), members)
 
 
 def fit(fake: np.ndarray, raw: np.ndarray) -> Calibration:

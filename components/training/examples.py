@@ -1,16 +1,18 @@
 """What a training reads: where each video's pictures are on disk, and which of them to learn from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.common.errors import UnreadableError
+from reelgate.components.data.clip_cache import BLENDED, ClipCache
 from reelgate.components.data.manifest import Video
+from reelgate.components.detectors.base import Stream
 from reelgate.components.video.boxes import sides
 from reelgate.components.video.clips import Clip
-from reelgate.components.video.inputs import Input
 
 RIVAL = 0.6  # a face with this share of the main one's presence could be the forged one
 
@@ -22,8 +24,12 @@ class Example:
     dataset: str
     group: str
     footage: str
-    faces: np.ndarray  # whose picture each row of its file is
-    rows: np.ndarray  # those that surely show its label
+    units: np.ndarray  # (units, steps): the rows of its file that the network takes at once
+    faces: np.ndarray  # whose each unit is
+    times: np.ndarray  # when each unit begins
+
+    def only(self, chosen: np.ndarray) -> Self:
+        return replace(self, units=self.units[chosen], faces=self.faces[chosen], times=self.times[chosen])
 
 
 @dataclass(frozen=True)
@@ -31,24 +37,43 @@ class Examples:
     pixels: Path  # a folder with a file for each video
     train: list[Example]
     val: list[Example]
+    test: Sequence[Example] = ()  # only in a study. The loop does not read them
 
-    @property
-    def usable(self) -> bool:
+    def usable(self, stream: Stream) -> bool:
         """False for a flow input on stills, for example."""
-        return all(len({example.fake for example in part}) == 2 for part in (self.train, self.val))
+        learned = {example.fake for example in self.train} | ({True} if stream.recipe.blend else set())
+        return len(learned) == len({example.fake for example in self.val}) == 2
 
 
-def gather(videos: Sequence[Video], spec: Input, cache: ClipCache) -> Examples:
-    examples = Examples(cache.folder(spec), [], [])
-    for video in sorted({video.id: video for video in videos}.values(), key=lambda video: video.id):
-        clip = cache.clip(video.id, spec)
-        rows = _sure_rows(clip, video.fake)
-        example = Example(video.id, video.fake, video.dataset, video.group, video.footage, clip.faces, rows)
-        if video.split == "train" and len(rows):
-            examples.train.append(example)
-        elif video.split == "val" and len(clip.faces):
-            examples.val.append(example)
+def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache) -> Examples:
+    train, val = ([video for video in videos if video.split == split] for split in ("train", "val"))
+    return Examples(cache.folder(stream.input), read(train, stream, cache, sure=True), read(val, stream, cache))
+
+
+def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool = False) -> list[Example]:
+    """The videos in which a stream sees a face. With `sure`, only the units that surely show the label."""
+    examples = []
+    for v in sorted({video.id: video for video in videos}.values(), key=lambda video: video.id):
+        try:
+            clip = cache.clip(v.id, stream.input)
+        except UnreadableError:  # in a holdout, which no audit has been through
+            continue
+        units = clip.units(stream.blueprint.steps)
+        if sure:
+            units = units[np.isin(units[:, 0], _sure_rows(clip, v.fake))]
+        if len(first := units[:, 0]):
+            examples.append(
+                Example(v.id, v.fake, v.dataset, v.group, v.footage, units, clip.faces[first], clip.times[first])
+            )
     return examples
+
+
+def with_stand_ins(videos: Sequence[Video]) -> list[Video]:
+    """Where there are no fakes to validate on, a self-blended copy of each real video stands in for them."""
+    val = [video for video in videos if video.split == "val"]
+    if any(video.fake for video in val):
+        return list(videos)
+    return [*videos, *(replace(video, id=video.id + BLENDED, label="fake", method="self-blended") for video in val)]
 
 
 def _sure_rows(clip: Clip, fake: bool) -> np.ndarray:

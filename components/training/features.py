@@ -1,8 +1,9 @@
-"""The frozen trunk's output on disk, computed once for all the trainings that share it."""
+"""A frozen trunk's output on disk, computed once for all the trainings that share it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,27 +15,34 @@ from reelgate.components.common.files import atomic, digest, remove
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.layers.trunks import Trunk
-from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.loop import CODE, Job, encode
+from reelgate.components.training.batches import stored
+from reelgate.components.training.examples import Example
+from reelgate.components.training.jobs import CODE, Job, encode
 
 
-def with_features(jobs: Mapping[str, Job], cache: Path, budget: float) -> dict[str, Job]:
+def with_features(jobs: Mapping[str, Job], caches: Path, budget: float) -> dict[str, Job]:
     """The jobs, reading stored features for as many of their inputs as fit in `budget` bytes."""
-    root, result = cache / "features", dict(jobs)
+    root, result = caches / "features", dict(jobs)
     if best_device().type != "cpu":  # a GPU runs the trunk faster than a disk could deliver its output
         return result
     sharing = defaultdict(list)
     for key, job in jobs.items():
-        name = digest(job.examples.pixels.name, job.stream.blueprint.trunk.model_dump(), code_digest(*CODE))
-        sharing[root / name].append(key)
-    chosen = {}
-    for folder, (first, *_) in sharing.items():
-        trunk = Trunk(jobs[first].stream.blueprint.trunk, pretrained=True)
-        if (size := _bytes_needed(trunk, jobs[first].examples)) <= budget:
-            chosen[folder], budget = trunk, budget - size
+        if (
+            (spec := job.stream.blueprint.trunk)
+            and job.stream.blueprint.frozen
+            and not job.stream.recipe.changes_pictures
+        ):
+            sharing[root / digest(job.examples.pixels.name, spec.model_dump(), code_digest(*CODE))].append(key)
+    load, chosen = cache(partial(Trunk, pretrained=True)), {}
+    for folder, keys in sharing.items():
+        trunk, pixels = load(jobs[keys[0]].stream.blueprint.trunk), jobs[keys[0]].examples.pixels
+        parts = (part for key in keys for e in [jobs[key].examples] for part in (e.train, e.val, e.test))
+        videos = list({example.id: example for part in parts for example in part}.values())
+        if (size := _bytes_needed(trunk, pixels, videos)) <= budget:
+            chosen[folder], budget = (trunk, pixels, videos), budget - size
     make_room(root, chosen, budget)
-    for folder, trunk in chosen.items():
-        _store(trunk, jobs[sharing[folder][0]].examples, folder)
+    for folder, work in chosen.items():
+        _store(*work, folder)
         result |= {key: replace(jobs[key], features=folder) for key in sharing[folder]}
     return result
 
@@ -47,21 +55,17 @@ def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
             remove(folder)
 
 
-def _pictures(examples: Examples, example: Example) -> torch.Tensor:
-    return torch.from_numpy(np.load(examples.pixels / f"{example.id}.npy"))
+def _bytes_needed(trunk: Trunk, pixels: Path, videos: Sequence[Example]) -> int:
+    one = encode(trunk, torch.tensor(stored(pixels, videos[0])[:1]))
+    return one.nbytes * sum(len(stored(pixels, example)) for example in videos)
 
 
-def _bytes_needed(trunk: Trunk, examples: Examples) -> int:
-    one = encode(trunk, _pictures(examples, examples.train[0])[:1])
-    return one.nbytes * sum(len(example.faces) for example in [*examples.train, *examples.val])
-
-
-def _store(trunk: Trunk, examples: Examples, folder: Path) -> None:
+def _store(trunk: Trunk, pixels: Path, videos: Sequence[Example], folder: Path) -> None:
     @one_thread()
     def work(example: Example) -> None:
         with atomic(folder / f"{example.id}.npy") as scratch:
-            np.save(scratch, encode(trunk, _pictures(examples, example)).contiguous().numpy())
+            np.save(scratch, encode(trunk, torch.tensor(stored(pixels, example))).contiguous().numpy())
 
-    missing = [e for e in [*examples.train, *examples.val] if not (folder / f"{e.id}.npy").exists()]
+    missing = [example for example in videos if not (folder / f"{example.id}.npy").exists()]
     for _ in track(in_threads(work, missing), "Running the trunk", len(missing)):
         pass

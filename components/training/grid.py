@@ -10,7 +10,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.strict import merged, nested
 from reelgate.components.detectors.base import Detector, Preset, Stream
-from reelgate.components.detectors.catalogue import find_detector
+from reelgate.components.layers.trunks import Trunk
 from reelgate.components.video.inputs import Input
 
 MAX_POINTS = 20_000
@@ -18,14 +18,14 @@ MAX_POINTS = 20_000
 
 @dataclass(frozen=True)
 class Training:
-    key: str
+    key: str  # the same wherever two detectors have the same stream
     detector: str
     stream_name: str
     name: str  # for people: the stream, and the swept values that matter to it
     record: dict[str, Any]
 
-    def stream(self, weight: float = 1.0) -> Stream:
-        return find_detector(self.detector).stream(self.record, weight)
+    def stream(self) -> Stream:
+        return Stream.read(self.record)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Point:
     values: dict[str, Any]  # the swept settings
     settings: dict[str, Any]  # all of them
     trainings: dict[str, str]  # a key for each stream
-    weights: dict[str, float]
+    weights: dict[str, float | None]
 
 
 def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tuple[list[Point], list[Training]]:
@@ -51,7 +51,7 @@ def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tu
         values = dict(zip(axes, combination, strict=True))
         settings = detector.settings.parse(merged(chosen, nested(values)), where)
         streams = detector.streams(settings)
-        keys = {name: digest(detector.name, stream.record()) for name, stream in streams.items()}
+        keys = {name: digest(stream.record()) for name, stream in streams.items()}
         records |= {keys[name]: (name, stream.record()) for name, stream in streams.items()}
         typed = settings.model_dump(mode="json")
         swept = {name: _look_up(typed, name) for name in axes if len(axes[name]) > 1}
@@ -59,12 +59,25 @@ def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tu
         points[digest(typed)] = Point(detector.name, swept, typed, keys, weights)
     grid = list(points.values())
     return grid, [
-        Training(key, detector.name, name, _name(name, key, grid), record) for key, (name, record) in records.items()
+        Training(key, detector.name, name, _name(detector.name, name, key, grid), record)
+        for key, (name, record) in records.items()
     ]
 
 
 def inputs_of(trainings: Sequence[Training]) -> list[Input]:
     return list(dict.fromkeys(Input(**training.record["input"]) for training in trainings))
+
+
+def check_trunks(trainings: Sequence[Training]) -> None:
+    """Fail on one that cannot be loaded, before any time is spent."""
+    for spec in {training.stream().blueprint.trunk for training in trainings}:
+        if spec:
+            Trunk(spec, pretrained=True)
+
+
+def labels_needed(trainings: Sequence[Training]) -> list[str]:
+    """A training that self-blends can make its own fakes."""
+    return ["real"] if any(training.record["recipe"]["blend"] for training in trainings) else ["real", "fake"]
 
 
 def _lists(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Sequence[Any]]]:
@@ -81,7 +94,7 @@ def _look_up(settings: Any, dotted: str) -> Any:
     return settings
 
 
-def _name(stream: str, key: str, points: Sequence[Point]) -> str:
+def _name(detector: str, stream: str, key: str, points: Sequence[Point]) -> str:
     users = [point.values for point in points if point.trainings.get(stream) == key]
     shared = [f"{name}={value}" for name, value in users[0].items() if all(v[name] == value for v in users)]
-    return " ".join([stream, *shared])
+    return " ".join([detector, *([stream] if len(points[0].trainings) > 1 else []), *shared])

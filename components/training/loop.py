@@ -1,120 +1,88 @@
 """The training loop for every stream. It needs PyTorch and a folder, and nothing of the platform."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch import Tensor
 
-from reelgate.components.common.compute import best_device, in_batches, mixed_precision
-from reelgate.components.common.files import atomic, read_json, write_json
+from reelgate.components.common.compute import mixed_precision
+from reelgate.components.common.files import atomic, write_json
 from reelgate.components.common.parallel import in_threads
-from reelgate.components.detectors.base import Stream
 from reelgate.components.evaluation.metrics import auc, balanced_loss
-from reelgate.components.inference.fusion import face_means, fuse
-from reelgate.components.training.batches import Draw, Sampler
-from reelgate.components.training.examples import Example, Examples
+from reelgate.components.inference.fusion import face_means, probability
+from reelgate.components.training.batches import Couple, Sampler, load_batch
+from reelgate.components.training.jobs import CURVE, LEARNED, OUTPUTS, SECONDS, Epoch, Job, Worker
+from reelgate.components.video import mtcnn
 
-# The code that a trained stream depends on.
-CODE = (
-    "video",
-    "layers",
-    "detectors",
-    "inference/fusion.py",
-    "training/examples.py",
-    "training/batches.py",
-    "training/loop.py",
-)
 WARM_UP = 0.1  # of all steps
-CURVE, HEAD, OUTPUTS, CHECKPOINT = "curve.json", "head.safetensors", "val.npz", "checkpoint.pt"
-
-Point = dict[str, float]  # of a learning curve
+CHECKPOINT = "checkpoint.pt"
 
 
-@dataclass(frozen=True)
-class Job:
-    stream: Stream
-    examples: Examples
-    seed: int
-    folder: Path  # for its checkpoint and results
-    features: Path | None = None  # the trunk's stored output, if there is one
-
-    @property
-    def curve(self) -> list[Point]:
-        return read_json(self.folder / CURVE) if (self.folder / CURVE).exists() else []
-
-
-def kept_epoch(curve: Sequence[Point]) -> Point:
-    """Chosen by loss, which is steadier than AUC on few videos."""
-    return min(curve, key=lambda point: point["val_loss"])
-
-
-@torch.no_grad()
-def encode(frozen: nn.Module, pixels: Tensor) -> Tensor:
-    """A trunk's output with channels last and at half precision, whether it is then stored or used at once."""
-    return in_batches(frozen, pixels).movedim(1, -1).half()
-
-
-def train(job: Job, until: int | None = None, report: Callable[[Point], None] = lambda _: None) -> None:
+def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = lambda _: None) -> None:
     """Train up to an epoch, from the job's checkpoint if it has one. Stopping on the way changes nothing."""
+    if len(job.curve) >= (until := until or job.stream.recipe.epochs):
+        return
     trainer = _Trainer(job)
-    for epoch in range(len(trainer.curve) + 1, (until or job.stream.recipe.epochs) + 1):
+    for epoch in range(len(trainer.curve) + 1, until + 1):
+        started = time.monotonic()
         loss = trainer.run_epoch(epoch)
         if not math.isfinite(loss):
             raise FloatingPointError(f"the loss is {loss} in epoch {epoch}; lower training.rate")
+        write_json(job.folder / SECONDS, time.monotonic() - started)  # not in the curve, which a rerun repeats
         report(trainer.finish_epoch(epoch, loss))
     write_json(job.folder / CURVE, trainer.curve)
+    if len(trainer.curve) == job.stream.recipe.epochs:  # three times the size of the weights, so not kept
+        (job.folder / CHECKPOINT).unlink()
 
 
-class _Trainer:
+class _Trainer(Worker):
     def __init__(self, job: Job) -> None:
-        self.job, self.recipe, self.device = job, job.stream.recipe, best_device()
         torch.backends.cudnn.deterministic = True
-        network = job.stream.blueprint.build(pretrained=not job.features, seed=job.seed)
-        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.frozen, self.head = network.frozen, network.head
+        if job.stream.recipe.blend:
+            mtcnn.networks()  # built in a loading thread, they would disturb this one's random numbers
+        super().__init__(job)
+        self.recipe = job.stream.recipe
         self.sampler = Sampler(job.examples.train, self.recipe)
-        self.optimiser = torch.optim.AdamW(self.head.parameters(), weight_decay=self.recipe.weight_decay, fused=True)
-        self.curve: list[Point] = []
+        self.weights = [weights for weights in self.network.parameters() if weights.requires_grad]
+        self.optimiser = torch.optim.AdamW(self.weights, weight_decay=self.recipe.weight_decay, fused=True)
+        self.curve: list[Epoch] = []
         if (job.folder / CHECKPOINT).exists():
             state = torch.load(job.folder / CHECKPOINT, self.device, weights_only=True)
-            self.head.load_state_dict(state["head"])
+            self.network.load_state_dict(state["learned"], strict=False)
             self.optimiser.load_state_dict(state["optimiser"])
             self.curve = state["curve"]
 
     def run_epoch(self, epoch: int) -> float:
         random = np.random.default_rng([self.job.seed, epoch])
         torch.manual_seed(random.integers(2**31))
-        self.head.train()
+        self.network.train()
         total = torch.zeros((), device=self.device)
-        batches = in_threads(self._load_batch, self.sampler.epoch(random), workers=1)
-        for step, (data, labels) in enumerate(batches, (epoch - 1) * self.sampler.steps):
-            self.optimiser.param_groups[0]["lr"] = self._rate(step)
-            # On the CPU the trunk stays in float32, so that stored features and fresh ones are the same.
-            with mixed_precision(self.device) if self.device.type == "cuda" else nullcontext():
-                features = self._features(data)
+        fake = torch.tensor([0, 1], device=self.device).repeat(self.sampler.half)
+        first, steps = (epoch - 1) * self.sampler.steps, self.recipe.epochs * self.sampler.steps
+        batches = in_threads(self._load, enumerate(self.sampler.epoch(random), first), torch.get_num_threads())
+        for step, data in enumerate(batches, first):
+            progress = (step + 0.5) / steps
+            self.optimiser.param_groups[0]["lr"] = self.recipe.rate * _schedule(progress)
+            features = self.features(data)
             with mixed_precision(self.device):
-                outputs = self.head(features)
-            labels = labels.to(self.device, non_blocking=True)
-            loss = cross_entropy(outputs.float(), labels[:, None].expand(-1, outputs.shape[-1]))
+                loss = self.job.stream.blueprint.loss(self.network.head, features, fake, progress)
             self.optimiser.zero_grad()
             loss.backward()
+            if self.recipe.clip:
+                torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip)
             self.optimiser.step()
             total += loss.detach()
         return total.item() / self.sampler.steps
 
-    def finish_epoch(self, epoch: int, train_loss: float) -> Point:
-        """Validate, keep the weights if they are the best so far, and write a checkpoint."""
-        val = self.job.examples.val
-        means = self._validate(val)
-        scores = np.array([fuse(np.stack(list(faces.values()))[:, None], [1]).max() for faces in means])
+    def finish_epoch(self, epoch: int, train_loss: float) -> Epoch:
+        """Validate, keep the weights if they are the ones to use so far, and write a checkpoint."""
+        val, folder = self.job.examples.val, self.job.folder
+        means = [face_means(self.outputs(example), example.faces) for example in val]
+        scores = np.array([probability(np.array(list(faces.values()), float)).max() for faces in means])
         fake = np.array([example.fake for example in val])
         point = {
             "epoch": epoch,
@@ -123,46 +91,26 @@ class _Trainer:
             "val_auc": auc(fake, scores) or 0.0,
         }
         self.curve.append(point)
-        folder = self.job.folder
-        if kept_epoch(self.curve) is point:
-            with atomic(folder / HEAD) as scratch:
-                save_file({name: value.contiguous() for name, value in self.head.state_dict().items()}, scratch)
+        learned = self.network.learned()
+        if self.job.kept(self.curve) is point:
+            with atomic(folder / LEARNED) as scratch:
+                save_file(learned, scratch)
             rows = [(e.id, *item) for e, faces in zip(val, means, strict=True) for item in faces.items()]
             ids, faces, outputs = zip(*rows, strict=True)
             with atomic(folder / OUTPUTS) as scratch:
                 np.savez(scratch, ids=ids, faces=faces, outputs=outputs)
         with atomic(folder / CHECKPOINT) as scratch:
-            state: dict[str, Any] = {"head": self.head.state_dict(), "optimiser": self.optimiser.state_dict()}
-            torch.save(state | {"curve": self.curve}, scratch)
+            torch.save({"learned": learned, "optimiser": self.optimiser.state_dict(), "curve": self.curve}, scratch)
         return point
 
-    @torch.no_grad()
-    def _validate(self, examples: Sequence[Example]) -> list[dict[int, np.ndarray]]:
-        self.head.eval()
-        means = []
-        loaded = in_threads(lambda example: self._pinned(np.array(self._file(example))), examples, workers=1)
-        for example, data in zip(examples, loaded, strict=True):
-            outputs = torch.cat([self.head(self._features(part)) for part in data.split(self.recipe.batch)])
-            means.append(face_means(outputs.cpu().numpy(), example.faces))
-        return means
+    def _load(self, batch: tuple[int, list[Couple]]) -> Tensor:
+        step, couples = batch
+        random = np.random.default_rng([self.job.seed, 0, step])
+        data = torch.from_numpy(load_batch(couples, self.job.source, self.job.stream, random))
+        return data.pin_memory() if self.device.type == "cuda" else data
 
-    def _rate(self, step: int) -> float:
-        done = (step + 0.5) / (self.recipe.epochs * self.sampler.steps)
-        decay = (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2
-        return self.recipe.rate * (done / WARM_UP if done < WARM_UP else decay)
 
-    def _file(self, example: Example) -> np.ndarray:
-        """Mapped and not read, so that memory does not grow with the dataset."""
-        return np.load((self.job.features or self.job.examples.pixels) / f"{example.id}.npy", mmap_mode="r")
-
-    def _load_batch(self, draws: list[Draw]) -> tuple[Tensor, Tensor]:
-        data = np.stack([self._file(example)[row] for example, row in draws])
-        return self._pinned(data), self._pinned(np.array([example.fake for example, _ in draws], np.int64))
-
-    def _pinned(self, values: np.ndarray) -> Tensor:
-        tensor = torch.from_numpy(values)
-        return tensor.pin_memory() if self.device.type == "cuda" else tensor
-
-    def _features(self, data: Tensor) -> Tensor:
-        data = data.to(self.device, non_blocking=True)
-        return (data if self.job.features else encode(self.frozen, data)).movedim(-1, 1).float()
+def _schedule(progress: float) -> float:
+    if progress < WARM_UP:
+        return progress / WARM_UP
+    return (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2

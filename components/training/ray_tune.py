@@ -9,12 +9,13 @@ import torch
 from ray import tune
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.training.loop import Job, Point, train
+from reelgate.components.training.jobs import Epoch, Job
+from reelgate.components.training.loop import train
 from reelgate.components.training.settings import SweepSettings
 
 
 def run_trials(
-    jobs: Mapping[str, tuple[Job, int]], settings: SweepSettings, on_epoch: Callable[[str, Point], None]
+    jobs: Mapping[str, tuple[Job, int]], settings: SweepSettings, on_epoch: Callable[[str, Epoch], None]
 ) -> dict[str, str]:
     """Train each job up to its epoch. Returns the error of each one that failed."""
 
@@ -42,7 +43,7 @@ def run_trials(
 
 
 class _Listener(tune.Callback):
-    def __init__(self, on_epoch: Callable[[str, Point], None]) -> None:
+    def __init__(self, on_epoch: Callable[[str, Epoch], None]) -> None:
         self.on_epoch = on_epoch
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict, **_: Any) -> None:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 
-from reelgate.components.common.errors import count
+from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.progress import advance, say
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.training.features import with_features
-from reelgate.components.training.loop import Job, Point
+from reelgate.components.training.jobs import Epoch, Job
 from reelgate.components.training.ray_cluster import connected
 from reelgate.components.training.settings import SweepSettings
 
@@ -33,7 +33,7 @@ class Runner(ExitStack):
             fresh = [key for key, job in self.jobs.items() if len(job.curve) < job.stream.recipe.epochs]
             say(f"  {count(len(fresh), 'training')} to run, {len(self.jobs) - len(fresh)} done before")
             if not self.settings.address:  # a cluster's nodes run the trunk themselves
-                budget = self.settings.feature_cache_gb * 2**30
+                budget = self.settings.feature_bytes
                 self.jobs |= with_features({key: self.jobs[key] for key in fresh}, self.workspace.cache, budget)
             self.enter_context(connected(self.settings.address))
         from tensorboardX import SummaryWriter
@@ -42,7 +42,7 @@ class Runner(ExitStack):
 
         done, total = 0, sum(left[key] for key in todo)
 
-        def on_epoch(key: str, point: Point) -> None:
+        def on_epoch(key: str, point: Epoch) -> None:
             nonlocal done
             done += 1
             advance("Training epochs", min(done, total - 1), total)
@@ -52,6 +52,21 @@ class Runner(ExitStack):
                     board.add_scalar(name, point[name], int(point["epoch"]))
 
         advance("Training epochs", 0, total)
-        todo.sort(key=lambda key: -self.jobs[key].stream.input.size)  # long ones first, so that all end together
+        todo.sort(key=lambda key: -_effort(self.jobs[key]))  # long ones first, so that all end together
         self.errors |= run_trials({key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch)
         advance("Training epochs", total, total)
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            lines = [
+                f"{len(self.errors)} of {count(len(self.jobs), 'training')} failed, each after a second try:",
+                *(f"  {self.names[key]}: {error}" for key, error in self.errors.items()),
+                "The others are kept. Mend the cause or leave these settings out, and run the command again.",
+            ]
+            raise ReelgateError("\n".join(lines))
+
+
+def _effort(job: Job) -> float:
+    stream = job.stream
+    pictures = stream.recipe.epochs * stream.recipe.draws * stream.blueprint.steps
+    return pictures * stream.input.size**2 * (10 if stream.blueprint.trunk and not job.features else 1)

@@ -10,13 +10,17 @@ import numpy as np
 from safetensors.torch import load_file
 
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.manifest import Video
+from reelgate.components.data.manifest import Video, methods_in
+from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.evaluation.metrics import auc, balanced_loss
+from reelgate.components.evaluation.scores import run_model, ties_of
 from reelgate.components.inference.bundle import Bundle
-from reelgate.components.inference.fusion import fuse
-from reelgate.components.training.calibration import calibrate
+from reelgate.components.inference.fusion import Scoring
+from reelgate.components.inference.predictor import Predictor
+from reelgate.components.training.calibration import calibrate, weigh
+from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point, Training
-from reelgate.components.training.loop import HEAD, OUTPUTS
+from reelgate.components.training.jobs import LEARNED, OUTPUTS
 
 
 def rank(
@@ -25,44 +29,52 @@ def rank(
     """The points whose streams were trained, best first, each with its validation AUC and loss."""
     labels = {video.id: video.fake for video in videos if video.split == "val"}
     number = {content_id: place for place, content_id in enumerate(labels)}
-    fake = np.array(list(labels.values()))
 
     @cache
-    def aligned(keys: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-        """Each face's video, and its outputs in every stream: NaN where a stream did not see it."""
-        saved = [dict(np.load(results / key / OUTPUTS)) for key in keys]
-        rows = [list(zip(part["ids"].tolist(), part["faces"].tolist(), strict=True)) for part in saved]
-        faces = {face: row for row, face in enumerate(sorted(set().union(*rows)))}
-        outputs = np.full((len(faces), len(keys), *saved[0]["outputs"].shape[1:]), np.nan)
-        for stream, part in enumerate(saved):
-            outputs[[faces[face] for face in rows[stream]], stream] = part["outputs"]
-        return np.array([number[content_id] for content_id, _ in faces]), outputs
+    def table(keys: tuple[tuple[str, str], ...]) -> FaceTable:
+        streams = {}
+        for name, key in keys:
+            with np.load(results / key / OUTPUTS) as saved:
+                faces = zip(map(number.__getitem__, saved["ids"]), saved["faces"].tolist(), strict=True)
+                streams[name] = dict(zip(faces, saved["outputs"], strict=True))
+        return FaceTable.of(list(labels.values()), streams)
 
     ranked = []
     for point in points:
         keys = {name: key for name, key in point.trainings.items() if statuses[key] != "no data"}
         if keys and all(statuses[key] == "trained" for key in keys.values()):
-            owners, outputs = aligned(tuple(keys.values()))
-            scores = np.full(len(fake), np.nan)
-            np.fmax.at(scores, owners, fuse(outputs, [point.weights[name] for name in keys]))
-            scored = ~np.isnan(scores)
-            figures = {
-                "auc": auc(fake[scored], scores[scored]),
-                "loss": balanced_loss(fake[scored], scores[scored]),
-            }
-            ranked.append((replace(point, trainings=keys), figures))
-    return sorted(ranked, key=lambda item: (-round(item[1]["auc"], 9), item[1]["loss"]))
+            ranked.append((replace(point, trainings=keys), validation_figures(point, table(tuple(keys.items())))))
+    return sorted(ranked, key=lambda item: merit(item[1]), reverse=True)
+
+
+def validation_figures(point: Point, table: FaceTable) -> dict[str, Any]:
+    fake, scores = table.labelled(weigh(point.weights, table).raw(table.means))
+    return {"auc": auc(fake, scores), "loss": balanced_loss(fake, scores)}
+
+
+def merit(figures: Mapping[str, Any]) -> tuple[float, float]:
+    return round(figures["auc"], 9), -figures["loss"]
+
+
+def trained_network(stream: Stream, folder: Path) -> Network:
+    network = stream.blueprint.build(pretrained=True)
+    network.load_state_dict(load_file(folder / LEARNED), strict=False)  # the rest is as it was pretrained
+    return network
 
 
 def build(
     point: Point, trainings: Sequence[Training], videos: Sequence[Video], results: Path, clips: ClipCache
 ) -> Bundle:
-    """The point's streams as one model, calibrated on the validation videos."""
+    """The point's streams as one model, calibrated on the validation videos as the service would score them."""
     by_key = {training.key: training for training in trainings}
-    streams = {name: by_key[key].stream(point.weights[name]) for name, key in point.trainings.items()}
-    networks = {name: stream.blueprint.build(pretrained=True) for name, stream in streams.items()}
-    for name, network in networks.items():
-        network.head.load_state_dict(load_file(results / point.trainings[name] / HEAD))
-    seen = sorted({tie for video in videos for tie in [*video.ties, video.donor] if tie})
-    bundle = Bundle(point.detector, streams, networks, settings=point.settings, seen=seen)
-    return calibrate(bundle, [video for video in videos if video.split == "val"], clips)
+    streams = {name: by_key[key].stream() for name, key in point.trainings.items()}
+    networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
+    bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
+
+    predictor, val = Predictor(bundle), [video for video in videos if video.split == "val"]
+    found: dict[str, dict[tuple[int, int], np.ndarray]] = {name: {} for name in streams}
+    for number, faces in enumerate(run_model(predictor, val, clips, predictor.means)):
+        for face, means in (faces or {}).items():
+            for name, mean in means.items():
+                found[name][number, face] = mean
+    return replace(bundle, scoring=calibrate(point.weights, FaceTable.of([video.fake for video in val], found)))

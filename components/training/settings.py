@@ -11,3 +11,7 @@ class SweepSettings(Strict):
     gpus_per_trial: float | None = Field(None, ge=0, le=1)  # by default one, where there are any
     feature_cache_gb: float = Field(20, ge=0)
     stop_early: bool = True
+
+    @property
+    def feature_bytes(self) -> float:
+        return self.feature_cache_gb * 2**30

@@ -12,10 +12,10 @@ from reelgate.components.common.files import digest
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
-from reelgate.components.evaluation.metrics import auc_error
+from reelgate.components.evaluation.ranking import auc_error
 from reelgate.components.training.examples import gather
 from reelgate.components.training.grid import Training, inputs_of
-from reelgate.components.training.loop import CODE, HEAD, OUTPUTS, Job, Point, kept_epoch
+from reelgate.components.training.jobs import CODE, LEARNED, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.settings import SweepSettings
 
@@ -28,10 +28,9 @@ class Trial:
     key: str
     name: str
     stream: str
-    status: str  # trained, stopped, failed, or "no data" where its input finds nothing to learn from
-    curve: list[Point]
-    kept: Point | None = None
-    error: str = ""
+    status: str  # trained, stopped, or "no data" where its input finds nothing to learn from
+    curve: list[Epoch]
+    kept: Epoch | None = None
 
 
 def run_sweep(
@@ -45,7 +44,7 @@ def run_sweep(
     """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
     jobs = make_jobs(workspace, videos, trainings, seed)
     if not jobs:
-        raise ReelgateError("No stream finds faces of both classes to train and validate on. Add more videos.")
+        raise ReelgateError(why_untrainable(trainings))
     names = {training.key: training.name for training in trainings}
     halfway = {key: math.ceil(HALFWAY * job.stream.recipe.epochs) for key, job in jobs.items()}
     with Runner(workspace, jobs, names, settings) as runner:
@@ -54,18 +53,17 @@ def run_sweep(
             runner.run(halfway)
             stopped = hopeless([t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway)
         runner.run({key: job.stream.recipe.epochs for key, job in jobs.items() if key not in stopped})
+    runner.raise_errors()
 
     trials = []
-    for training in trainings:
+    for training in {training.key: training for training in trainings}.values():
         trial = Trial(key := training.key, training.name, training.stream_name, "no data", [])
-        if key in runner.errors:
-            trial = replace(trial, status="failed", error=runner.errors[key])
-        elif key in stopped:
+        if key in stopped:
             trial = replace(trial, status="stopped", curve=jobs[key].curve[: halfway[key]])
         elif key in jobs:
-            trial = replace(trial, status="trained", curve=jobs[key].curve, kept=kept_epoch(jobs[key].curve))
+            trial = replace(trial, status="trained", curve=jobs[key].curve, kept=jobs[key].kept(jobs[key].curve))
             (results / key).mkdir(parents=True, exist_ok=True)
-            for name in (HEAD, OUTPUTS):
+            for name in (LEARNED, OUTPUTS):
                 shutil.copyfile(jobs[key].folder / name, results / key / name)
         trials.append(trial)
     return trials
@@ -74,30 +72,43 @@ def run_sweep(
 def make_jobs(
     workspace: Workspace, videos: Sequence[Video], trainings: Sequence[Training], seed: int
 ) -> dict[str, Job]:
-    cache, inputs = ClipCache(workspace), inputs_of(trainings)
-    cache.fill((video.id for video in videos), inputs)
-    examples = {spec: gather(videos, spec, cache) for spec in inputs}
+    """One for each training that finds something to learn from."""
+    cache = ClipCache(workspace)
+    cache.fill((video.id for video in videos), inputs_of(trainings))
     data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos))
-    return {
-        t.key: Job(stream, found, seed, workspace.cache / "trials" / digest(t.key, data, seed, code_digest(*CODE)))
-        for t in trainings
-        if (found := examples[(stream := t.stream()).input]).usable
-    }
+    examples, jobs = {}, {}
+    for key, stream in {training.key: training.stream() for training in trainings}.items():
+        if (seen := (stream.input, stream.blueprint.steps)) not in examples:
+            examples[seen] = gather(videos, stream, cache)
+        if examples[seen].usable(stream):
+            folder = workspace.cache / "trials" / digest(key, data, seed, code_digest(*CODE))
+            jobs[key] = Job(stream, examples[seen], seed, folder)
+    return jobs
+
+
+def why_untrainable(trainings: Sequence[Training]) -> str:
+    names = " and ".join(sorted({training.detector for training in trainings}))
+    if all(training.stream().needs_motion for training in trainings):
+        return (
+            f"{names} needs motion, and finds none in both classes of the training and validation data. "
+            "Add videos, or for stills choose a detector of single frames, such as self-blend."
+        )
+    return f"{names} finds no faces of both classes to train and validate on. Add more videos."
 
 
 def hopeless(trainings: Sequence[Training], jobs: Mapping[str, Job], halfway: Mapping[str, int]) -> set[str]:
-    """Trials that are clearly behind their stream's best at the same epoch.
+    """Trials that are clearly behind their stream's best at the same epoch, in every detector that has them.
 
     All trials get there before any is judged, so the order in which they run decides nothing.
     """
     so_far = {t.key: max(point["val_auc"] for point in jobs[t.key].curve[: halfway[t.key]]) for t in trainings}
-    stopped = set()
+    hopeful = set()
     for training in trainings:
         rivals = (t for t in trainings if (t.detector, t.stream_name) == (training.detector, training.stream_name))
         gap = max(so_far[rival.key] for rival in rivals) - so_far[training.key]
-        if gap > _clear_gap(jobs[training.key], so_far[training.key]):
-            stopped.add(training.key)
-    return stopped
+        if gap <= _clear_gap(jobs[training.key], so_far[training.key]):
+            hopeful.add(training.key)
+    return so_far.keys() - hopeful
 
 
 def _clear_gap(job: Job, value: float) -> float:

@@ -10,13 +10,17 @@ import numpy as np
 from reelgate.components.common.compute import one_thread
 from reelgate.components.video.boxes import overlap, squared
 from reelgate.components.video.crop import cut, filtered, grey
+from reelgate.components.video.damage import Damage, Damaged
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.finder import Finder
 from reelgate.components.video.flow import flow_picture, lucas_kanade
-from reelgate.components.video.inputs import Input, sample, windows
+from reelgate.components.video.inputs import Input
+from reelgate.components.video.landmarks import aligned
+from reelgate.components.video.picking import Picker
 from reelgate.components.video.tracks import Sighting, attribute, link
 
 STAYS_IN_BOX = 0.3  # the overlap of a face's two boxes that a flow picture needs
+LEAST_STEPS = 4  # the frames of a face that make a sequence
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,21 @@ class Clip:
     faces: np.ndarray  # whose picture it is; face 0 is the most prominent
     times: np.ndarray
     boxes: np.ndarray
+    runs: np.ndarray  # which run of frames it is from
     sampled: int  # frames that were sampled, with a face or without
     broken: int = 0  # flow fields that were not finite, and were left out
+
+    def units(self, steps: int) -> np.ndarray:
+        """The rows that a network takes at once, as (units, steps): single pictures, or a face through a run.
+
+        Where the face is in fewer frames than there are steps, frames repeat.
+        """
+        if steps == 1:
+            return np.arange(len(self.faces))[:, None]
+        pairs = sorted(set(zip(self.runs.tolist(), self.faces.tolist(), strict=True)))
+        groups = [np.flatnonzero((self.runs == run) & (self.faces == face)) for run, face in pairs]
+        units = [rows[np.arange(steps) * len(rows) // steps] for rows in groups if len(rows) >= min(steps, LEAST_STEPS)]
+        return np.array(units, int).reshape(-1, steps)
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,7 @@ class _Cutter:
     """Collects one input's pictures as the frames go by."""
 
     spec: Input
-    frames: list[int]
+    frames: dict[int, int]  # the run that each is in
     pictures: list[tuple[Sighting, np.ndarray]] = field(default_factory=list)
     # Flow pictures that are half made, by the frame that completes them.
     waiting: dict[int, list[tuple[Sighting, np.ndarray]]] = field(default_factory=lambda: defaultdict(list))
@@ -61,7 +78,11 @@ class _Cutter:
 
     def _crop(self, frame: np.ndarray, sighting: Sighting) -> np.ndarray:
         spec = self.spec
-        return filtered(cut(frame, squared(sighting.box, spec.margin), spec.size), spec.sharpen, spec.blur)
+        if spec.align:
+            crop = aligned(frame, sighting.box, spec.margin, spec.size)
+        else:
+            crop = cut(frame, squared(sighting.box, spec.margin), spec.size)
+        return filtered(crop, spec.sharpen, spec.blur)
 
     def _finish_flow(self, first: Sighting, before: np.ndarray, frame: np.ndarray, seen: list[Sighting]) -> None:
         overlaps = [overlap(first.box[None], sighting.box[None]).item() for sighting in seen]
@@ -86,19 +107,22 @@ class _Cutter:
             faces=np.array([owners[sighting] for sighting, _ in kept], int),
             times=times[[sighting.frame for sighting, _ in kept]],
             boxes=np.array([sighting.box for sighting, _ in kept], np.float32).reshape(-1, 4),
+            runs=np.array([self.frames[sighting.frame] for sighting, _ in kept], int),
             sampled=len(self.frames),
             broken=self.broken,
         )
 
 
 @one_thread()
-def read_clips(path: Path, inputs: Iterable[Input]) -> Footage:
+def read_clips(path: Path, inputs: Iterable[Input], damage: Damage | None = None) -> Footage:
     """Decode a file once for all the inputs. Each input's clip is what it would be if asked for alone."""
-    source = open_source(path)
-    stretches = windows(source)
-    cutters = [_Cutter(spec, sample(spec, stretches, len(source.times))) for spec in dict.fromkeys(inputs)]
-    # The last frame is searched too, for a face that enters during the last window.
-    finder = Finder({stretch.start for stretch in stretches} | {stretches[-1][-1]}, source.cropped)
+    source = Damaged(open_source(path), damage) if damage else open_source(path)
+    picker = Picker(source)
+    cutters = [
+        _Cutter(spec, {frame: number for number, run in enumerate(picker.runs(spec)) for frame in run})
+        for spec in dict.fromkeys(inputs)
+    ]
+    finder = Finder(picker.search_frames, source.cropped)
     wanted = {frame + ahead for c in cutters for frame in c.frames for ahead in (0, c.spec.reach)}
     seen = []
     for number, frame in source.frames(wanted | finder.search_frames):

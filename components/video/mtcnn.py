@@ -32,7 +32,7 @@ def _device() -> str:
 
 
 @cache
-def _networks() -> list[torch.nn.Module]:
+def networks() -> list[torch.nn.Module]:
     from facenet_pytorch.models.mtcnn import ONet, PNet, RNet  # takes seconds
 
     # Building a network draws random numbers, which must not disturb a seeded run.
@@ -40,12 +40,18 @@ def _networks() -> list[torch.nn.Module]:
         return [net().eval().to(_device(), memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
 
 
-def _run(stage: int, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One network's box corrections and face probabilities."""
+def _run(stage: int, pictures: np.ndarray) -> list[np.ndarray]:
+    """One network's box corrections, then its landmarks if it has any, and then face probabilities."""
     batch = torch.from_numpy((pictures.astype(np.float32) - 127.5) / 128).permute(0, 3, 1, 2)
     with torch.inference_mode():
-        corrections, *_, probabilities = _networks()[stage](batch.to(_device()))
-    return corrections.cpu().numpy(), probabilities[:, 1].cpu().numpy()
+        *places, probabilities = networks()[stage](batch.to(_device()))
+    return [output.cpu().numpy() for output in (*places, probabilities[:, 1])]
+
+
+def landmarks(patch: np.ndarray) -> np.ndarray | None:
+    """Five points in a 48-pixel picture of a face, as shares of its side. None if it shows no face."""
+    _, points, (score,) = _run(2, patch[None])
+    return points.reshape(2, 5).T if score > 0.5 else None
 
 
 def search(frame: np.ndarray, smallest: float, known: np.ndarray = NO_FACES) -> np.ndarray:
@@ -88,7 +94,7 @@ def _judge(stage: int, frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     if not len(boxes):
         return NO_FACES
     squares = squared(boxes).round()
-    corrections, scores = _run(stage, np.stack([cut(frame, square, 24 * stage) for square in squares]))
+    corrections, *_, scores = _run(stage, np.stack([cut(frame, square, 24 * stage) for square in squares]))
     faces = np.column_stack([_corrected(squares, corrections), scores]).astype(np.float32)
     return faces[scores > THRESHOLDS[stage]]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.baselines import LoopedCapsules
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.detectors.icapsnet_tsf import CapsuleNet
+from reelgate.components.detectors.capsule import CapsuleNet
 from reelgate.components.layers.capsules import PrimaryCapsules
 from reelgate.components.layers.routing import dra_weights, idra_weights, route, squash
 from reelgate.components.layers.trunks import Trunk, TrunkSpec
@@ -84,12 +84,12 @@ def test_the_grouped_capsules_equal_a_loop_over_ten():
 def test_the_published_sizes():
     trunk = TrunkSpec.of("vgg19.tv_in1k", 8)
     network = CapsuleNet(trunk=trunk, capsules=10, width=64, routing="idra", iterations=3).build(pretrained=False)
-    sizes = [sum(p.numel() for p in part.parameters()) for part in (network.frozen, network.head.primary, network.head)]
+    sizes = [sum(p.numel() for p in part.parameters()) for part in (network.trunk, network.head.primary, network.head)]
     assert sizes == [2_325_568, 10 * 157_043, 1_571_070]
     pictures = torch.zeros(2, 224, 224, 3, dtype=torch.uint8)
-    assert network.frozen(pictures).shape == (2, 256, 28, 28)
-    assert network(pictures).shape == (2, 2, 4)
-    assert not network.train().frozen.training
+    assert network.trunk(pictures).shape == (2, 256, 28, 28)
+    assert network(pictures[:, None]).shape == (2, 2, 4)
+    assert not network.train().trunk.training
 
 
 @pytest.mark.parametrize("name", ["no_such_net", "resnet18.no_such_weights", "vit_tiny_patch16_224"])

@@ -4,15 +4,36 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from reelgate.components.inference.fusion import fuse
-from reelgate.components.training.calibration import best_threshold, fit
+from reelgate.components.inference.fusion import Scoring
+from reelgate.components.training.calibration import best_threshold, calibrate, fit
+from reelgate.components.training.faces import FaceTable
 
 
 def test_fusion_by_hand():
     spatial, temporal = np.array([[0, 0, 0, 0], [1, 1, 0, 0]]), np.array([[1, 0, 0, 0], [0, 0, 0, 1]])
-    assert fuse(np.stack([spatial, temporal]), [0.8, 0.2]) == pytest.approx(expit([0.6, 0.8, 0, 0.2]).mean())
-    for weights in ([0.8, 0.2], [0, 1]):
-        assert fuse(np.stack([spatial, temporal * np.nan]), weights) == pytest.approx(expit([1, 1, 0, 0]).mean())
+    mixed = Scoring({"s": 0.8, "t": 0.2}).raw({"s": spatial, "t": temporal})
+    assert mixed == pytest.approx(expit([0.6, 0.8, 0, 0.2]).mean())
+    for weight in (0.8, 0):
+        alone = Scoring({"s": weight, "t": 1 - weight}).raw({"s": spatial, "t": temporal * np.nan})
+        assert alone == pytest.approx(expit([1, 1, 0, 0]).mean())
+
+
+def test_an_ensemble_mixes_members_of_any_shape_and_scale_and_drops_a_copy_of_noise():
+    """Two independent unit normals at ±0.5 have log odds that add up, whatever each is multiplied by."""
+    random = np.random.default_rng(0)
+    fake = np.arange(4000) % 2 == 0
+    first, second = random.normal(fake - 0.5, size=(2, 4000))
+    blurred = first + 2 * random.normal(size=4000)
+    members = {"a": (first / 10, 4), "b": (second * 3, 1), "c": (blurred, 1)}
+    streams = {
+        name: {(n, 0): np.outer([0, value], np.ones(components)) for n, value in enumerate(values)}
+        for name, (values, components) in members.items()
+    }
+    table = FaceTable.of(fake, streams)
+    scoring = calibrate(dict.fromkeys(members), table)
+    assert scoring.weights == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.07)
+    assert np.abs(table.scores(scoring) - expit(first + second)).mean() < 0.02
+    assert scoring.score({"b": streams["b"][0, 0]}) == pytest.approx(expit(second[0]), abs=0.03)
 
 
 def test_the_true_odds_are_recovered_whatever_the_share_of_fakes():

@@ -12,7 +12,7 @@ FLAGSHIP = CATALOGUE["icapsnet-tsf"]
 def test_the_papers_grid_is_thirty_trainings():
     points, trainings = expand(FLAGSHIP, "paper", {})
     assert (len(points), len(trainings), len(inputs_of(trainings))) == (495, 30, 6)
-    assert trainings[0].name == "spatial routing_iterations=1 spatial_interval=5"
+    assert trainings[0].name == "icapsnet-tsf spatial routing_iterations=3 spatial_interval=10"
 
 
 def test_the_quick_grid_sweeps_all_four_settings():
@@ -24,7 +24,7 @@ def test_the_quick_grid_sweeps_all_four_settings():
     ("assignment", "stages"),
     [
         ("fusion_weight=[0.1, 0.9]", {"select"}),
-        ("routing_iterations=[3, 2]", {"select"}),
+        ("routing_iterations=[2, 3]", {"select"}),
         ("training.rate=1e-3", {"sweep", "select"}),
         ("icapsnet-tsf.spatial_interval=15", {"extract", "sweep", "select"}),
         ("audit.min_face_size=60", {"validate"}),

@@ -23,14 +23,14 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     jobs = make_jobs(workspace, videos, trainings, 1)
     broken = jobs[trainings[0].key].folder
     touch(broken, "checkpoint.pt")
-    trials = run_sweep(workspace, videos, trainings, 1, SweepSettings(), tmp_path)
-    assert [trial.status for trial in trials] == ["failed", "trained", "trained", "trained"]
-    assert "Error" in trials[0].error
+    with pytest.raises(ReelgateError, match="(?s)1 of 4 trainings failed.*spatial routing_iterations=2: .*Error"):
+        run_sweep(workspace, videos, trainings, 1, SweepSettings(), tmp_path)
     assert len(list((workspace.reports / "tensorboard").glob("*/events.*"))) >= 3
 
     # Asking for more cores than there are would fail, had anything to be trained.
     impossible = SweepSettings(cpus_per_trial=10_000)
-    assert run_sweep(workspace, videos, trainings[1:], 1, impossible, tmp_path) == trials[1:]
+    trials = run_sweep(workspace, videos, trainings[1:], 1, impossible, tmp_path)
+    assert [trial.status for trial in trials] == ["trained"] * 3
     with pytest.raises(ReelgateError, match="sweep.cpus_per_trial is 10000"):
         run_sweep(workspace, videos, trainings, 1, impossible, tmp_path)
 

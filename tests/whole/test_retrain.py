@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
@@ -84,3 +85,21 @@ def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_r
     assert "Nothing was erased" in reelgate("-C", copy, "data", "purge", trained["id"], status=1).stderr
     assert "used to make v1" in reelgate("-C", copy, "data", "purge", trained["id"], "--yes").stdout
     assert not list(copy.rglob(f"{trained['id']}*"))
+
+
+def test_detectors_compete_on_validation_data_and_the_winner_is_released(copy, drawn):
+    small = ["--set=size=32", "--set=samples=4", "--set=training.epochs=2", "--set=training.rate=0.01"]
+    small += ["--set=mesonet.training.rate=1e-9"]  # so that it learns nothing
+    result = reelgate_json("-C", copy, "retrain", "--detector=mesonet", "--detector=durall", *small)
+    ranking = json.loads((copy / "pipeline/ranking.json").read_text())
+    assert [point["detector"] for point in ranking] == ["durall", "durall", "mesonet"]
+    assert reelgate_json("-C", copy, "models")[-1]["detector"] == "durall"
+    assert reelgate_json("-C", copy, "predict", drawn / "fake/000.mp4", "--model", result["model"])["verdict"] == "fake"
+
+
+def test_real_videos_alone_train_a_model_that_the_gate_cannot_judge(workspace, drawn):
+    reelgate("-C", workspace.root, "data", "add", "reals", drawn / "real")
+    small = ["--set=size=64", "--set=samples=4", "--set=training.epochs=1", "--set=training.rate=0.002"]
+    result = reelgate_json("-C", workspace.root, "retrain", "--detector=self-blend", "--preset=quick", *small)
+    assert (result["gate"], result["promoted"], result["test"]["auc"]) == ("insufficient", False, None)
+    assert "self-blended copies" in Path(result["report"]).read_text()

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from reelgate.cli import data, models, output, training
+from reelgate.cli import data, insight, models, output, training
 from reelgate.components.common import progress
 from reelgate.components.common.errors import ReelgateError
 
@@ -19,6 +19,8 @@ for command in (
     training.retrain,
     models.evaluate,
     models.predict,
+    insight.explain,
+    insight.study,
     models.models,
     models.promote,
     models.serve,

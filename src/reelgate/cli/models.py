@@ -35,8 +35,7 @@ def predict(
         elif "error" in answer:
             say(f"Error: {answer['error']}", "red")
         else:
-            score = "" if answer["score"] is None else f" {answer['score']:.2f}"
-            output.line(f"{answer['file']}: {answer['verdict']}{score} ({version}: {answer['reason']})")
+            output.verdict(answer)
     raise typer.Exit(int(failed))
 
 
@@ -44,6 +43,9 @@ def evaluate(
     context: typer.Context,
     dataset: Annotated[str, typer.Option("--on", metavar="NAME", help="The dataset.")],
     model: Annotated[str, typer.Argument(help=MODEL_HELP)] = "production",
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Score the videos recompressed, shrunk, blurred and noisy too.")
+    ] = False,
     json: AsJson = False,
 ) -> None:
     """Score a model on a holdout, or on a dataset's test split."""
@@ -51,7 +53,7 @@ def evaluate(
     from reelgate.components.common.pages import figure
     from reelgate.flows import reevaluate
 
-    result = reevaluate.evaluate(workspace, model, dataset)
+    result = reevaluate.evaluate(workspace, model, dataset, robustness)
     if json:
         return output.as_json(result)
     auc = (
@@ -63,6 +65,14 @@ def evaluate(
         f"{result['model']} on {dataset}: {auc}, {result['videos']} videos, {result['abstained']} abstained",
         "bold",
     )
+    if robustness:
+        output.table(
+            ["damage", "strength", "AUC", "false positives", "abstained"],
+            (
+                [r["kind"], r["strength"] or "", figure(r["auc"]), figure(r["false_positive_rate"]), r["abstained"]]
+                for r in result["robustness"]
+            ),
+        )
     for note in [
         *result["notes"],
         *(f"The model was trained with an accepted {kind}." for kind in result["accepted"]),

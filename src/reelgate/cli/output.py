@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +40,11 @@ def enter(folder: Path) -> Workspace:
 
 def line(text: str, style: str = "") -> None:
     results.print(progress.printable(text), style=style)
+
+
+def verdict(answer: Mapping[str, Any]) -> None:
+    score = "" if answer["score"] is None else f" {answer['score']:.2f}"
+    line(f"{answer['file']}: {answer['verdict']}{score} ({answer['model']}: {answer['reason']})")
 
 
 def confirm(question: str) -> bool:

@@ -1,0 +1,70 @@
+"""Primary capsules on each of ten frames, read by an LSTM (Mehra, Spreeuwers and Strisciuglio, 2021)."""
+
+from typing import Literal
+
+from pydantic import Field
+from torch import nn
+
+from reelgate.components.detectors.base import Blueprint, Detector, Stream
+from reelgate.components.detectors.capsule import PrimarySettings
+from reelgate.components.layers.capsules import PRIMARY_SIZE, PrimaryCapsules
+from reelgate.components.layers.heads import EachStep, Evidence, LastState
+from reelgate.components.layers.trunks import TrunkSpec
+
+
+class CapsuleLstm(Blueprint):
+    kind = "capsule-lstm"
+    capsules: int
+    width: int
+    hidden: int
+
+    def head(self, channels: int) -> nn.Module:
+        return nn.Sequential(
+            EachStep(PrimaryCapsules(channels, self.capsules, self.width, variance=True), nn.Flatten()),
+            LastState(nn.LSTM, self.capsules * PRIMARY_SIZE, self.hidden),
+            nn.Linear(self.hidden, 256),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            Evidence(256),
+        )
+
+
+class Settings(PrimarySettings):
+    pick: Literal["first", "equal-interval", "most-changes"]
+    samples: int = Field(10, ge=2, le=512)
+    hidden: int = Field(ge=1, le=4096)
+
+
+def streams(s: Settings) -> dict[str, Stream]:
+    trunk = TrunkSpec.of(s.trunk, s.trunk_stride)
+    network = CapsuleLstm(trunk=trunk, steps=s.samples, capsules=s.capsules, width=s.capsule_width, hidden=s.hidden)
+    return {"faces": Stream(s.faces(pick=s.pick), network, s.training)}
+
+
+PICKS = ["equal-interval", "first", "most-changes"]
+QUICK = {
+    "pick": PICKS,
+    "trunk": "resnet18.a1_in1k",
+    "capsule_width": 16,
+    "hidden": 128,
+    "size": 160,
+    "margin": 0.8,
+    "training": {"epochs": 10, "draws": 1, "batch": 8, "rate": 3e-3, "weight_decay": 1e-4, "clip": 1},
+}
+PAPER = {
+    "pick": PICKS,
+    "trunk": "vgg19.tv_in1k",
+    "capsule_width": 64,
+    "hidden": 512,
+    "size": 224,
+    "margin": 1.7,
+    "training": {
+        "epochs": 25,
+        "draws": 1,
+        "batch": 8,
+        "rate": 1e-3,
+        "weight_decay": 1e-4,
+        "augment": {"mirror": 0.5, "colour": 0.33},
+    },
+}
+DETECTOR = Detector("capsule-lstm", Settings, streams, {"quick": QUICK, "paper": PAPER})

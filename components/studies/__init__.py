@@ -1,0 +1,1 @@
+"""Cross-validated experiments, each with a page of results."""

@@ -1,0 +1,49 @@
+"""What each trained stream makes of the videos that it is judged on, stored beside its weights."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.torch import load_file
+
+from reelgate.components.common.compute import one_thread
+from reelgate.components.common.files import atomic
+from reelgate.components.common.parallel import in_threads
+from reelgate.components.common.progress import track
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.training.examples import Example
+from reelgate.components.training.features import with_features
+from reelgate.components.training.jobs import LEARNED, Job, Worker
+from reelgate.components.training.settings import SweepSettings
+
+SIDES = ("val", "test")
+
+
+def output_file(job: Job, example: Example, side: str) -> Path:
+    """Named after the video, so that a purge finds it."""
+    return job.folder / f"{example.id}.{side}.npy"
+
+
+def store_outputs(jobs: Mapping[str, Job], workspace: Workspace, settings: SweepSettings) -> None:
+    todo = {key: job for key, job in jobs.items() if _missing(job)}
+    if not todo:
+        return
+    for job in track(with_features(todo, workspace.cache, settings.feature_bytes).values(), "Testing", len(todo)):
+        _store(job, _missing(job))
+
+
+def _missing(job: Job) -> list[tuple[Example, str]]:
+    return [(e, side) for side in SIDES for e in getattr(job.examples, side) if not output_file(job, e, side).exists()]
+
+
+def _store(job: Job, missing: Sequence[tuple[Example, str]]) -> None:
+    worker = Worker(job)
+    worker.network.load_state_dict(load_file(job.folder / LEARNED), strict=False)
+
+    @one_thread()
+    def work(item: tuple[Example, str]) -> None:
+        with atomic(output_file(job, *item)) as scratch:
+            np.save(scratch, worker.outputs(item[0]))
+
+    for _ in in_threads(work, missing):
+        pass

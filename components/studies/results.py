@@ -1,0 +1,81 @@
+"""Choose, calibrate and test in each round, as `retrain` would, from the stored outputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from reelgate.components.data.manifest import Video, methods_in
+from reelgate.components.evaluation.scores import Score, row_for
+from reelgate.components.inference.fusion import Scoring, face_means
+from reelgate.components.inference.predictor import Verdict
+from reelgate.components.studies.outputs import output_file
+from reelgate.components.studies.rounds import Round
+from reelgate.components.training.calibration import calibrate
+from reelgate.components.training.faces import FaceTable, Means
+from reelgate.components.training.grid import Point
+from reelgate.components.training.jobs import Job
+from reelgate.components.training.selection import merit, validation_figures
+
+
+@dataclass(frozen=True)
+class Outcome:
+    round: Round
+    point: Point
+    jobs: dict[str, Job]  # by stream
+    scoring: Scoring
+    table: list[Score]
+    votes: list[bool]  # for each row, whether the flagship paper's rule calls it fake
+
+
+def conclude(one: Round, per_frame: bool) -> Outcome | None:
+    """None if no stream found anything to learn from."""
+    validating = [video for video in one.fit if video.split == "val"]
+
+    def jobs_of(keys: Mapping[str, str]) -> dict[str, Job]:
+        return {name: one.jobs[key] for name, key in keys.items() if key in one.jobs}
+
+    @cache
+    def validation(keys: tuple[tuple[str, str], ...]) -> FaceTable:
+        return _table(jobs_of(dict(keys)), validating, "val", per_frame)[1]
+
+    tables = [(point, validation(tuple(point.trainings.items()))) for point in one.points if jobs_of(point.trainings)]
+    if not tables:
+        return None
+    point, table = max(tables, key=lambda item: merit(validation_figures(*item)))
+    scoring, jobs, methods = calibrate(point.weights, table), jobs_of(point.trainings), methods_in(one.fit)
+    videos, tested = _table(jobs, one.tested, "test", per_frame)
+    rows = []
+    for video, score in zip(videos, tested.by_video(tested.scores(scoring)).tolist(), strict=True):
+        verdict = Verdict("fake" if score >= scoring.threshold else "real", score, "", [])
+        rows.append(row_for(video, None if np.isnan(score) else verdict, methods))
+    votes = tested.by_video(vote(scoring.mix(tested.means))) == 1 if tested.means else np.zeros(len(rows), bool)
+    return Outcome(one, point, jobs, scoring, rows, votes.tolist())
+
+
+def vote(outputs: np.ndarray) -> np.ndarray:
+    """Fake, unless real is ahead in more than half of the components."""
+    return (outputs[..., 0, :] > outputs[..., 1, :]).mean(axis=-1) <= 0.5
+
+
+def _table(
+    jobs: Mapping[str, Job], videos: Sequence[Video], side: str, per_frame: bool
+) -> tuple[list[Video], FaceTable]:
+    """The table, and the video that each of its entries is from. With `per_frame`, each frame is an entry."""
+    by_id = {video.id: video for video in videos}
+    entries = [] if per_frame else list(by_id.values())
+    number = {video.id: place for place, video in enumerate(entries)}
+    streams: dict[str, Means] = {}
+    for name, job in jobs.items():
+        means: dict[tuple[int, int], np.ndarray] = {}
+        streams[name] = means
+        for example in getattr(job.examples, side):
+            outputs = np.load(output_file(job, example, side))
+            if per_frame:  # of the main face, since the others' labels are not known
+                main = outputs[example.faces == example.faces.min()]
+                means |= {(len(entries) + frame, 0): output for frame, output in enumerate(main)}
+                entries += [by_id[example.id]] * len(main)
+            else:
+                means |= {(number[example.id], face): mean for face, mean in face_means(outputs, example.faces).items()}
+    return entries, FaceTable.of([video.fake for video in entries], streams)

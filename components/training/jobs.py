@@ -1,0 +1,88 @@
+"""One training of one stream: what it reads, what it leaves in its folder, and its network at work."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from reelgate.components.common.compute import batch_size, best_device, mixed_precision
+from reelgate.components.common.files import read_json
+from reelgate.components.detectors.base import Stream
+from reelgate.components.training.batches import stored
+from reelgate.components.training.examples import Example, Examples
+
+# The code that a trained stream depends on.
+CODE = (
+    "video",
+    "layers",
+    "detectors",
+    "inference/fusion.py",
+    "training/examples.py",
+    "training/batches.py",
+    "training/jobs.py",
+    "training/loop.py",
+)
+CURVE, SECONDS, LEARNED, OUTPUTS = "curve.json", "seconds.json", "learned.safetensors", "val.npz"
+
+Epoch = dict[str, float]  # a point of a learning curve
+
+
+@dataclass(frozen=True)
+class Job:
+    stream: Stream
+    examples: Examples
+    seed: int
+    folder: Path  # for its checkpoint and results
+    features: Path | None = None  # the trunk's stored output, if there is one
+
+    @property
+    def curve(self) -> list[Epoch]:
+        return read_json(self.folder / CURVE) if (self.folder / CURVE).exists() else []
+
+    @property
+    def source(self) -> Path:
+        return self.features or self.examples.pixels
+
+    def kept(self, curve: Sequence[Epoch]) -> Epoch:
+        """The best is chosen by loss, which is steadier than AUC on few videos."""
+        return curve[-1] if self.stream.recipe.keep == "last" else min(curve, key=lambda epoch: epoch["val_loss"])
+
+
+@torch.no_grad()
+def encode(trunk: nn.Module, pixels: Tensor) -> Tensor:
+    """A frozen trunk's output with channels last and at half precision, whether it is then stored or used at once."""
+    return torch.cat([trunk(part) for part in pixels.split(batch_size(pixels.device))]).movedim(1, -1).half()
+
+
+class Worker:
+    """A job's network, fed from the job's files."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.device = job, best_device()
+        self.network = job.stream.blueprint.build(pretrained=not job.features, seed=job.seed)
+        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def features(self, data: Tensor) -> Tensor:
+        """The head's input, from a batch of what the files hold."""
+        flat, trunk = data.to(self.device, non_blocking=True).flatten(0, 1), self.network.trunk
+        frozen = self.job.stream.blueprint.frozen
+        # On the CPU a frozen trunk stays in float32, so that stored features and fresh ones are the same.
+        fast = self.network.training and (self.device.type == "cuda" or not frozen)
+        with mixed_precision(self.device) if fast else nullcontext():
+            features = (flat if self.job.features else encode(trunk, flat)).movedim(-1, 1) if frozen else trunk(flat)
+        return self.network.arrange(features.float(), len(data))
+
+    @torch.no_grad()
+    def outputs(self, example: Example) -> np.ndarray:
+        """One for each of its units."""
+        self.network.eval()
+        return torch.cat([self.network.head(self.features(part)) for part in self._parts(example)]).cpu().numpy()
+
+    def _parts(self, example: Example) -> Iterator[Tensor]:
+        file, size = stored(self.job.source, example), batch_size(self.device, self.network.steps)
+        for start in range(0, len(example.units), size):
+            yield torch.from_numpy(file[example.units[start : start + size]])

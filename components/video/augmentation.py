@@ -1,0 +1,70 @@
+"""Random changes to training pictures."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from reelgate.components.common.strict import Strict
+from reelgate.components.video import effects
+
+Change = Callable[[np.ndarray], np.ndarray]
+
+
+class Augmentation(Strict):
+    # The most, as a share of the picture's side
+    shear: float = Field(0, ge=0, le=0.5)
+    zoom: float = Field(0, ge=0, le=0.5)
+    shift: float = Field(0, ge=0, le=0.5)
+    # Chances
+    mirror: float = Field(0, ge=0, le=1)
+    colour: float = Field(0, ge=0, le=1)
+    rescale: float = Field(0, ge=0, le=1)
+    blur: float = Field(0, ge=0, le=1)
+    recompress: float = Field(0, ge=0, le=1)
+
+    def apply(self, pictures: np.ndarray, random: Generator) -> np.ndarray:
+        """The changes are drawn once, so that they add no flicker to a clip and no difference to a pair."""
+        for change in self._draw(random):
+            pictures = np.stack([change(picture) for picture in pictures])
+        return pictures
+
+    def _draw(self, random: Generator) -> list[Change]:
+        changes: list[Change] = []
+        if self.shear or self.zoom or self.shift:
+            shear, zoom, *shift = random.uniform(-1, 1, 4) * (self.shear, self.zoom, self.shift, self.shift)
+            changes.append(partial(_warped, matrix=(1 + zoom) * np.array([[1, shear], [0, 1]]), shift=np.array(shift)))
+        chances: list[tuple[float, Change]] = [
+            (self.mirror, np.fliplr),
+            (self.colour, _colour(random)),
+            (self.rescale, partial(effects.rescaled, factor=random.uniform(1.2, 3))),
+            (self.blur, partial(effects.blurred, radius=random.uniform(0.4, 1.5))),
+            (self.recompress, _jpeg(random)),
+        ]
+        return changes + [change for chance, change in chances if random.random() < chance]
+
+
+def _warped(picture: np.ndarray, matrix: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    centre = np.full(2, (len(picture) - 1) / 2)
+    move = np.column_stack([matrix, centre + shift * len(picture) - matrix @ centre])
+    # Cubic, since linear would blur every training picture and none in service.
+    return cv2.warpAffine(picture, move, picture.shape[:2], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _colour(random: Generator) -> Change:
+    """One of five changes, after Mehra et al. (2021), with JPEG twice as likely as each other one."""
+    changes: list[Change] = [
+        partial(effects.toned, offset=random.uniform(-20, 20, 3)),
+        partial(effects.toned, gain=random.uniform(0.8, 1.2), offset=random.uniform(-30, 30)),
+        partial(effects.toned, gamma=random.uniform(0.8, 1.2)),
+        partial(effects.recoloured, hue=random.uniform(-15, 15), saturation=random.uniform(0.7, 1.3)),
+        *[_jpeg(random)] * 2,
+    ]
+    return changes[random.integers(len(changes))]
+
+
+def _jpeg(random: Generator) -> Change:
+    return partial(effects.recompressed, quality=int(random.integers(40, 101)))

@@ -1,0 +1,88 @@
+"""Commands that help to understand detectors and their verdicts."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reelgate.cli import output
+from reelgate.cli.models import MODEL_HELP
+from reelgate.cli.output import AsJson
+from reelgate.components.release.registry import Registry
+
+STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
+
+
+def study(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help=STUDIES)],
+    detector: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="For detectors, cross-dataset and leakage. Repeatable.")
+    ] = None,
+    preset: Annotated[str | None, typer.Option(metavar="quick|paper")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, for this run alone.")
+    ] = None,
+    folds: Annotated[int, typer.Option(min=2, max=20)] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=20, help="Trainings of each arm in each fold.")] = 1,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Search each preset's lists in every fold.")] = False,
+    unseen: Annotated[bool, typer.Option("--unseen", help="Keep some forgery methods out of each training.")] = False,
+    with_test: Annotated[bool, typer.Option("--with-test", help="Use the gate's test split too.")] = False,
+    json: AsJson = False,
+) -> None:
+    """Run a cross-validated experiment, and write a page about it. Run it again to go on after a stop."""
+    workspace = output.enter(context.obj)
+    from reelgate.components.common.pages import figure
+    from reelgate.components.studies.design import Options
+    from reelgate.flows.params import ParamsFile
+    from reelgate.flows.study import run_study
+
+    file = ParamsFile(workspace.params)
+    if preset:
+        file.set("preset", preset)
+    asked = Options(detector or (), folds, seeds, sweep, unseen, with_test)
+    result = run_study(workspace, name, file, assignments or [], asked)
+    if json:
+        return output.as_json(result)
+    rows = [arm.get("datasets", {"AUC": arm}) for arm in result["arms"]]
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    output.table(
+        ["", *headings],
+        (
+            [arm["arm"], *(figure(row[h]["auc"], row[h]["auc_interval"]) if h in row else "" for h in headings)]
+            for arm, row in zip(result["arms"], rows, strict=True)
+        ),
+    )
+    for claim in result["claims"]:
+        output.line(
+            f"{claim['claim']}: this data {claim['verdict']}{' it' * (claim['verdict'] != 'cannot tell')}", "bold"
+        )
+    for note in result["notes"]:
+        output.line(note, "dim")
+    output.line(f"Report: {result['report']}")
+
+
+def explain(
+    context: typer.Context,
+    file: Path,
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "production",
+    json: AsJson = False,
+) -> None:
+    """Write a page that shows what a model saw in a file, and what its score rests on."""
+    workspace = output.enter(context.obj)
+    registry = Registry(workspace)
+    version = registry.resolve(model)
+    from reelgate.components.common.files import file_hash
+    from reelgate.components.evaluation.explanation import write_explanation
+    from reelgate.components.inference.bundle import Bundle
+    from reelgate.components.inference.predictor import Predictor
+    from reelgate.components.video.decode import check_file
+
+    check_file(file)
+    # Named after the video's content, so that a purge finds it.
+    page = registry.report(version).parent / "explained" / f"{file_hash(file)}.html"
+    answer = write_explanation(page, Predictor(Bundle.load(registry.folder(version)), version), file)
+    if json:
+        return output.as_json(answer | {"report": str(page)})
+    output.verdict(answer)
+    output.line(f"Report: {page}")
