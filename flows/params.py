@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import write_text
-from reelgate.components.common.strict import Strict
+from reelgate.components.common.strict import Strict, merged
 from reelgate.components.data.findings import AuditSettings
 from reelgate.components.detectors.base import Preset
 from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
@@ -44,6 +44,14 @@ class Params(Strict):
         return "quick" if best_device().type == "cpu" else "paper"
 
     def changes(self, detector: str) -> Mapping[str, Any]:
+        """To a detector's preset. Those to its members count too."""
+        theirs = {name: self._section(name) for name in self.members(detector) if self._section(name)}
+        return merged({"changes": theirs} if theirs else {}, self._section(detector))
+
+    def members(self, detector: str) -> list[str]:
+        return [name for name in find_detector(detector).members(self._section(detector)) if name in CATALOGUE]
+
+    def _section(self, detector: str) -> Mapping[str, Any]:
         return (self.settings or {}).get(detector) or {}
 
     def grid(self) -> tuple[list[Point], list[Training]]:
@@ -89,7 +97,7 @@ class ParamsFile:
         self.changed = True
 
     def assign(self, assignments: Sequence[str]) -> None:
-        """Apply KEY=VALUE pairs. A detector's own setting goes to each chosen detector that has it."""
+        """Apply KEY=VALUE pairs. A detector's own setting goes to each chosen detector or member that has it."""
         for assignment in assignments:
             key, equals, text = (part.strip() for part in assignment.partition("="))
             if not equals or not key:
@@ -109,7 +117,9 @@ class ParamsFile:
             return [key]
         if first in CATALOGUE:
             return [f"settings.{key}"]
-        fields = {name: find_detector(name).settings.model_fields for name in self.params().detectors}
+        params = self.params()
+        names = [name for chosen in params.detectors for name in (chosen, *params.members(chosen))]
+        fields = {name: find_detector(name).settings.model_fields for name in names}
         if owners := [name for name in fields if first in fields[name]]:
             return [f"settings.{name}.{key}" for name in owners]
         valid = {*Params.model_fields, *(field for own in fields.values() for field in own)}

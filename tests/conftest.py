@@ -16,6 +16,14 @@ settings.load_profile("quick")
 os.environ.update(NO_TELEMETRY, AWS_EC2_METADATA_DISABLED="true")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture stay in one process."""
+    for item in items:
+        shared = next((name for name in ("demo", "small") if name in item.fixturenames), item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(shared))
+
+
 @pytest.fixture(scope="session")
 def samples():
     folder = Path(os.environ.get("REELGATE_SAMPLES", "none")).absolute()

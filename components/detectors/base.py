@@ -147,6 +147,7 @@ class Detector:
     settings: type[Strict]
     streams: Callable[[Any], dict[str, Stream]]  # from an instance of `settings`
     presets: Mapping[Preset, Mapping[str, Any]]  # a list in place of a value is swept; its first is the usual one
+    members: Callable[[Mapping[str, Any]], list[str]] = lambda _: []  # the detectors in it, given a user's settings
 
     def usual(self, preset: Preset) -> dict[str, Any]:
         """The preset without its sweep."""

@@ -1,6 +1,6 @@
 """Every study, by name."""
 
-from itertools import pairwise, product
+from itertools import product
 from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, suggest
@@ -93,7 +93,7 @@ def frame_selection(choices: Choices) -> list[Arm]:
 def detectors(choices: Choices) -> list[Arm]:
     arms = []
     for name in choices.asked.detectors:
-        arms.append(Arm(name, name, _as_deployed(name, choices), PUBLISHED.get(name, "")))
+        arms.append(Arm(name, name, _free_choices(name, choices), PUBLISHED.get(name, "")))
         if name == "conv-lstm":  # its paper's own baseline, on about as many pictures
             training = {"draws": [12], "batch": 32}
             arms.append(Arm("conv-lstm without the LSTM", name, {"lstm": False, "training": training}))
@@ -106,7 +106,7 @@ def cross_dataset(choices: Choices) -> list[Arm]:
         Arm(
             f"{name}, trained on {dataset}" if dataset else name,
             name,
-            _as_deployed(name, choices),
+            _free_choices(name, choices),
             ELSEWHERE.get(name, ""),
             dataset=dataset,
         )
@@ -125,22 +125,20 @@ def leakage(choices: Choices) -> list[Arm]:
     ]
 
 
-def ingredients(choices: Choices) -> list[Arm]:
-    """Each arm adds one thing to the arm before it, and the last is the detector as it is set."""
-    harsh = dict.fromkeys(["rescale", "blur", "recompress"], 0)
-    without: dict[str, dict[str, Any]] = {
-        "plain": {"pairs": False, "blend": 0, "augment": harsh},
-        "+ pairs": {"blend": 0, "augment": harsh},
-        "+ self-blended fakes": {"augment": harsh},
-        "+ recompression, rescaling and blur": {},
+def ingredients(_: Choices) -> list[Arm]:
+    gentle = {"augment": dict.fromkeys(["rescale", "blur", "recompress"], 0)}
+    recipes: dict[str, dict[str, Any]] = {
+        "plain": gentle | {"pairs": False, "blend": 0},
+        "pairs": gentle | {"blend": 0},
+        "pairs, self-blends": gentle,
+        "pairs, self-blends, degradation": {},
+        "self-blends alone": gentle | {"blend": 1},
     }
-    return [Arm(label, "self-blend", {"training": training}) for label, training in without.items()]
+    return [Arm(label, "self-blend", {"training": training}) for label, training in recipes.items()]
 
 
-def _as_deployed(name: str, choices: Choices) -> dict[str, Any]:
-    if name == "ensemble":  # of the other arms' very trainings
-        return {"changes": {other: dict(choices.changes(other)) for other in CATALOGUE if other != name}}
-    # Choosing λ costs no training.
+def _free_choices(name: str, choices: Choices) -> dict[str, Any]:
+    """λ is chosen in each fold, as that costs no training."""
     preset = find_detector(name).presets[choices.preset]
     return {key: preset[key] for key in ["fusion_weight"] if key in preset and key not in choices.changes(name)}
 
@@ -220,8 +218,10 @@ STUDIES = {
         "What does each part of the self-blend recipe add?",
         ingredients,
         [
-            Claim(f"{after.label.removeprefix('+ ').capitalize()} help", after.label, [before.label])
-            for before, after in pairwise(ingredients(Choices()))
+            Claim("Pairs help", "pairs", ["plain"]),
+            Claim("Self-blended fakes help", "pairs, self-blends", ["pairs"]),
+            Claim("Recompression, rescaling and blur help", "pairs, self-blends, degradation", ["pairs, self-blends"]),
+            Claim("True fakes add to self-blended ones", "pairs, self-blends", ["self-blends alone"]),
         ],
     ),
 }

@@ -56,7 +56,8 @@ def curves(arms: Mapping[str, Columns], outcomes: Mapping[str, Sequence[Outcome]
         parts = (columns[columns.fold == fold] for fold in set(columns.fold))
         hits = [np.interp(alarms, *roc_curve(p.fake, p.score)[:2]) for p in parts if all(p.sizes)]
         roc.plot(alarms, np.mean(hits, axis=0), color=colour, label=plain(label))
-        epochs = [epoch for outcome in outcomes[label] for job in outcome.jobs.values() for epoch in job.curve]
+        jobs = [job for one in outcomes[label] for name, job in one.jobs.items() if one.scoring.weights[name]]
+        epochs = [epoch for job in jobs for epoch in job.curve]
         numbers = sorted({epoch["epoch"] for epoch in epochs})
         for panel, name in zip(learning, titles, strict=True):
             means = [np.mean([epoch[name] for epoch in epochs if epoch["epoch"] == n]) for n in numbers]

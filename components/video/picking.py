@@ -1,5 +1,6 @@
 """Which frames of a video an input looks at."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -56,8 +57,11 @@ class Picker:
             return self._spread(spec, frames)
         if spec.pick == "equal-interval":
             picked = self._each_second(spec.samples)
+            if len(picked) < spec.samples:
+                picked = _evenly(self._start, len(self.times) - 1, spec.samples)
         elif spec.pick == "most-changes":
-            picked = _evenly(*self._least_alike(self._each_second(spec.samples)), spec.samples)
+            ends = self._least_alike(self._each_second(spec.samples)) or (self._start, len(self.times) - 1)
+            picked = _evenly(*ends, spec.samples)
         elif spec.seconds:
             picked = _evenly(self._start, self._before(self.times[self._start] + spec.seconds), spec.samples)
         else:
@@ -76,26 +80,28 @@ class Picker:
 
     @cached_property
     def _start(self) -> int:
-        finder = Finder(self.search_frames, self.source.cropped)
-        searched = self.source.frames(window.start for window in self.windows)
-        return next((number for number, frame in searched if finder.find(number, frame)), 0)
+        return next((number for number, _, found in self._searched([w.start for w in self.windows]) if found), 0)
+
+    def _searched(self, numbers: Run) -> Iterator[tuple[int, np.ndarray, bool]]:
+        """These frames, and whether each has a face."""
+        finder = Finder(set(numbers), self.source.cropped)
+        return ((number, frame, bool(finder.find(number, frame))) for number, frame in self.source.frames(numbers))
 
     def _before(self, time: float) -> int:
         return int(np.searchsorted(self.times, time - 1e-6)) - 1
 
     def _each_second(self, count: int) -> Run:
         moments = self.times[self._start] + np.arange(count)
-        if moments[-1] > self.times[-1]:
-            return _evenly(self._start, len(self.times) - 1, count)
-        return sorted({self._before(moment) + 1 for moment in moments})
+        return sorted({self._before(moment) + 1 for moment in moments if moment <= self.times[-1] + 1e-6})
 
-    def _least_alike(self, numbers: Run) -> tuple[int, int]:
+    def _least_alike(self, numbers: Run) -> tuple[int, int] | None:
+        """Of the neighbours that both show a face: the greatest change of all is often a cut to something else."""
         small = [
-            (number, cv2.resize(grey(frame), (SSIM_SIDE, SSIM_SIDE), interpolation=cv2.INTER_AREA))
-            for number, frame in self.source.frames(numbers)
+            (number, cv2.resize(grey(frame), (SSIM_SIDE, SSIM_SIDE), interpolation=cv2.INTER_AREA) if found else None)
+            for number, frame, found in self._searched(numbers)
         ]
-        pairs = [(ssim(a, b), first, second) for (first, a), (second, b) in pairwise(small)]
-        return min(pairs)[1:] if pairs else (numbers[0], numbers[-1])
+        pairs = [(ssim(a, b), m, n) for (m, a), (n, b) in pairwise(small) if a is not None and b is not None]
+        return min(pairs)[1:] if pairs else None
 
 
 def _evenly(first: int, last: int, count: int) -> Run:

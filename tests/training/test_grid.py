@@ -72,3 +72,11 @@ def test_choices_may_be_in_any_letter_case(workspace):
     file.assign(["routing=DRA"])
     params = file.params()
     assert (params.preset, params.audit.accept, params.grid()[0][0].settings["routing"]) == ("quick", ("leak",), "dra")
+
+
+def test_an_ensembles_members_take_their_own_settings(workspace):
+    file = ParamsFile(workspace.params)
+    file.assign(["detectors=ensemble", "members=durall+mesonet", "size=40", "durall.margin=[1,2]", "cnn.size=[50,60]"])
+    points, trainings = file.params().grid()
+    assert len(points) == 2
+    assert sorted((spec.size, spec.margin) for spec in inputs_of(trainings)) == [(40, 0.8), (40, 1), (40, 2)]

@@ -71,3 +71,13 @@ def test_each_pick_is_the_same_alone_as_among_others(tmp_path):
     for one in inputs:
         assert np.array_equal(read_clips(path, [one]).clips[one].pixels, together[one].pixels)
         assert len(together[one].pixels) >= 5
+
+
+@pytest.mark.parametrize(
+    "fields", [{"pick": "first"}, {"pick": "equal-interval"}, {"pick": "most-changes"}, {"burst": 10}]
+)
+def test_awkward_files_give_a_sequence_of_each_face_that_has_enough_frames(samples, fields):
+    expected = {"four_frames": 1, "one_frame": 0, "face_comes_late": 1, "blank_middle": 1, "two_faces": 2, "no_face": 0}
+    for name, faces in expected.items():
+        clip = read_clips(samples / f"awkward/{name}.mp4", [spec(**fields)]).clips[spec(**fields)]
+        assert len(set(clip.faces[clip.units(10)[:, 0]])) == faces, name

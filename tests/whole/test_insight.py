@@ -1,6 +1,7 @@
 """Studies, explanations and robustness, through the command line."""
 
 import csv
+import json
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from reelgate.demo.footage import write_pair
 from tests.helpers import encode, reelgate, reelgate_json, talking
 
 SMALL = [part for setting in ("size=32", "samples=8", "training.epochs=3") for part in ("--set", setting)]
@@ -83,8 +85,6 @@ def test_an_explanation_keeps_a_name_as_text_and_goes_with_a_purge(copy, drawn, 
 
 
 def test_robustness(copy, tmp_path):
-    from reelgate.demo.footage import write_pair
-
     for number in range(500, 503):
         write_pair(tmp_path / "held", number)
     reelgate("-C", copy, "data", "add", "held", tmp_path / "held", "--role", "holdout")
@@ -94,3 +94,9 @@ def test_robustness(copy, tmp_path):
     assert [row["kind"] for row in damaged[::3]] == ["h264", "downscale", "blur", "noise"]
     assert damaged[5]["abstained"] == 6  # at a quarter of the size, the face finder has nothing to find
     assert all(part in Path(result["report"]).read_text() for part in ("Robustness", "Method not named"))
+
+
+def test_the_methods_that_a_model_of_format_1_saw_are_found_in_the_data_versions(copy):
+    card = copy / "registry/models/detector/v1/model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"methods": None}))
+    assert list(reelgate_json("-C", copy, "evaluate", "--on", "drawn")["novelty"]) == ["seen"]
