@@ -38,7 +38,7 @@ QUICK = {
     "size": 128,
     "margin": 0.8,
     "samples": 24,
-    "training": TRAINING | {"epochs": 3, "draws": 72, "batch": 16, "rate": 1e-3},
+    "training": TRAINING | {"epochs": 3, "draws": 72, "batch": 16, "rate": 7e-4},
 }
 PAPER = {
     "trunk": "tf_efficientnet_b4.ns_jft_in1k",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 from reelgate.components.evaluation.metrics import Columns
 from reelgate.components.evaluation.ranking import auc_of, resampled, spread
@@ -12,9 +13,13 @@ from reelgate.components.evaluation.ranking import auc_of, resampled, spread
 class Gain:
     value: float
     resamples: np.ndarray
+    by_fold: np.ndarray
 
     def interval(self, error: float = 0.05) -> list[float]:
-        return spread(self.resamples, error=error)
+        """Resampling sees only the luck of the test videos. That of training shows in how much the folds differ."""
+        folds = len(self.by_fold)
+        reach = stats.t.isf(error / 2, folds - 1) * stats.sem(self.by_fold) if folds > 1 else 0
+        return spread(self.resamples, self.value - reach, self.value + reach, error=error)
 
 
 def auc_gain(ours: Columns, theirs: Columns) -> Gain | None:
@@ -22,15 +27,13 @@ def auc_gain(ours: Columns, theirs: Columns) -> Gain | None:
     ours, theirs = ours[np.isin(ours.id, theirs.id)], theirs[np.isin(theirs.id, ours.id)]
     if not all(ours.sizes):
         return None
-    first, second, split = (
-        auc_of(ours.fake, ours.score, ours.fold),
-        auc_of(theirs.fake, theirs.score, theirs.fold),
-        len(ours.id),
-    )
+    first, second = (auc_of(side.fake, side.score, side.fold) for side in (ours, theirs))
 
     def difference(counts: np.ndarray) -> float:
-        return first(counts[:split]) - second(counts[split:])
+        return first(counts[: len(ours.id)]) - second(counts[len(ours.id) :])
 
-    groups = np.concatenate([ours.group, theirs.group])
-    value = difference(np.ones(len(groups)))
-    return None if np.isnan(value) else Gain(value, resampled(difference, groups))
+    groups, folds = np.concatenate([ours.group, theirs.group]), np.concatenate([ours.fold, theirs.fold])
+    by_fold = np.array([difference(folds == fold) for fold in np.unique(folds)])
+    if np.isnan(value := difference(np.ones(len(groups)))):
+        return None
+    return Gain(value, resampled(difference, groups), by_fold[~np.isnan(by_fold)])

@@ -125,6 +125,15 @@ def test_a_paired_gain_is_sure_where_separate_intervals_overlap():
     assert better.auc()["auc_interval"][0] < worse.auc()["auc"]
 
 
+def test_a_gain_that_the_folds_disagree_on_is_not_sure():
+    """The rival is as good in two folds and useless in the third, as after one unlucky training."""
+    good, useless = [("fake", 0.9), ("real", 0.1)] * 20, [("fake", 0.5), ("real", 0.5)] * 20
+    ours, theirs = (Columns.of(table(*good, *good, *last), [0] * 40 + [1] * 40 + [2] * 40) for last in (good, useless))
+    gain = auc_gain(ours, theirs)
+    assert gain.resamples.min() > 0
+    assert gain.interval() == pytest.approx([(1 - 4.3027) / 6, (1 + 4.3027) / 6], abs=1e-4)  # Student's t, 2 degrees
+
+
 def test_users_text_stays_text_and_a_leak_marks_the_figures(tmp_path):
     rows = [Score("/<b>.mp4", "d", "x", "fake", "=cmd()", "@g", "fake", 0.9), *ROWS]
     export_scores(tmp_path / "a.csv", rows)
