@@ -30,15 +30,17 @@ def streams(s: Settings) -> dict[str, Stream]:
     }
 
 
-AUGMENT = {"mirror": 0.5, "colour": 0.5, "rescale": 0.2, "blur": 0.1, "recompress": 0.2}
-TRAINING = {"pairs": True, "blend": [0.5, 0.8], "clip": 1, "keep": "last", "augment": AUGMENT}
+TRAINING = {"pairs": True, "clip": 1, "keep": "last"}
+MILD = {"mirror": 0.5, "colour": 0.5, "rescale": 0.05, "blur": 0.025, "recompress": 0.05}
+HARSH = {"mirror": 0.5, "colour": 0.5, "rescale": 0.2, "blur": 0.1, "recompress": 0.5, "zoom": 0.1, "shift": 0.05}
 QUICK = {
     "trunk": "tf_efficientnetv2_b0.in1k",
     "trunk_stride": 16,
     "size": 128,
     "margin": 0.8,
     "samples": 24,
-    "training": TRAINING | {"epochs": 3, "draws": 72, "batch": 16, "rate": 7e-4},
+    # Short on purpose: with few real videos, a longer run learns them by heart and calls every stranger fake.
+    "training": TRAINING | {"epochs": 2, "draws": 40, "batch": 16, "rate": 1e-3, "blend": [0.5, 0.7], "augment": MILD},
 }
 PAPER = {
     "trunk": "tf_efficientnet_b4.ns_jft_in1k",
@@ -46,14 +48,6 @@ PAPER = {
     "size": 380,
     "margin": 1.3,
     "samples": 32,
-    "training": TRAINING
-    | {
-        "epochs": 25,
-        "draws": 8,
-        "batch": 32,
-        "rate": 3e-4,
-        "blend": [1, 0.5],
-        "augment": AUGMENT | {"recompress": 0.5},
-    },
+    "training": TRAINING | {"epochs": 25, "draws": 8, "batch": 32, "rate": 3e-4, "blend": [1, 0.5], "augment": HARSH},
 }
 DETECTOR = Detector("self-blend", Settings, streams, {"quick": QUICK, "paper": PAPER})

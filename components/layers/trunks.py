@@ -103,7 +103,9 @@ def _cut(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, 
         pools = [place for place, layer in enumerate(whole.features) if isinstance(layer, nn.MaxPool2d)]
         stage = strides.index(spec.stride) - 1
         return whole.features[: pools[stage] + 1], outline.feature_info.channels()[stage], whole.pretrained_cfg
-    cut: Any = timm.create_model(
-        name, pretrained=pretrained, features_only=True, out_indices=(strides.index(spec.stride),)
-    )
+    stage = strides.index(spec.stride)
+    cut: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(stage,))
+    # This kind runs its later stages too. Frozen trunks keep them, since stored bundles hold their weights.
+    if spec.tuned != "nothing" and isinstance(cut, timm.models.EfficientNetFeatures):
+        cut.blocks = cut.blocks[: cut.feature_info.info[stage]["stage"]]
     return cut, cut.feature_info.channels()[-1], cut.pretrained_cfg

@@ -49,12 +49,13 @@ def test_a_study_goes_on_after_a_stop_and_leaves_the_gates_videos_alone(copy):
 
 
 def test_the_leakage_study_finds_what_a_split_by_frame_gives_away(workspace, tmp_path):
-    """The labels here mean nothing, so all that a model can learn is who is who."""
-    for number in range(24):
+    """The labels alternate by skin tone and mean nothing, so all that a model can learn is who is who."""
+    clips = sorted((talking(seed, 16) for seed in range(30)), key=lambda frames: frames[0][60:110, 60:100].mean())
+    for number, frames in enumerate(clips):
         (folder := tmp_path / "clips" / ("real", "fake")[number % 2]).mkdir(parents=True, exist_ok=True)
-        encode(folder / f"{number}.mp4", talking(number, 16))
+        encode(folder / f"{number}.mp4", frames)
     reelgate("-C", workspace.root, "data", "add", "noise", tmp_path / "clips")
-    more = ["--set=interval=1", "--set=samples=16", "--set=training.draws=128", "--set=audit.accept=shortcut"]
+    more = ["--set=interval=1", "--set=samples=16", "--set=training.draws=96", "--set=audit.accept=shortcut"]
     result = reelgate_json("-C", workspace.root, "study", "leakage", "--detector=mesonet", "--with-test", *SMALL, *more)
     by_frame, _, by_group = (arm["auc"] for arm in result["arms"])
     assert by_frame > 0.9 > 0.75 > by_group
