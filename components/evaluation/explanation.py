@@ -62,7 +62,7 @@ def _stream(predictor: Predictor, footage: Footage, outputs: Outputs, face: int,
     suspects = np.argsort(scores)[::-1][: HEAT_MAPS if network.steps == 1 else 1]
     chosen = units[suspects][:, _some(network.steps, MOST_STEPS)]
     found = [saliency(network, torch.tensor(clip.pixels[rows], device=predictor.device)) for rows in chosen]
-    cams = [cam for one in found if one.grad_cam is not None for cam in one.grad_cam]
+    cams = [cam for one in found if one.grad_cam is not None for cam in _to_one(one.grad_cam)]
     middle = chosen.shape[1] // 2
     first, crop, rows = found[0], clip.pixels[chosen[0, middle]], np.unique(units)
     return {
@@ -75,12 +75,12 @@ def _stream(predictor: Predictor, footage: Footage, outputs: Outputs, face: int,
         "scores": list(series),
         "pictures": [(clip.times[row], _shown(clip.pixels[row])) for row in rows[_some(len(rows), PICTURES)]],
         "heat": [
-            (clip.times[row := chosen.flat[place]], _heated(clip.pixels[row], cams[place], np.max(cams)))
+            (clip.times[row := chosen.flat[place]], _heated(clip.pixels[row], cams[place]))
             for place in _some(len(cams), HEAT_MAPS)
         ],
         "capsule_time": clip.times[chosen[0, middle]],
         "capsules": [
-            (_heated(crop, cam[middle], cam[middle].max()), _shown(_grey(guided[middle])))
+            (_heated(crop, _to_one(cam[middle])), _shown(_grey(guided[middle])))
             for cam, guided in zip(first.capsule_cams, first.capsule_guided, strict=True)
         ],
         "routing": None if first.routing is None else first.routing.tolist(),
@@ -106,9 +106,13 @@ def _grey(values: np.ndarray) -> np.ndarray:
     return (255 - 255 * (values / max(np.percentile(values, 99.5), 1e-12)).clip(0, 1)).astype(np.uint8)
 
 
-def _heated(picture: np.ndarray, heat: np.ndarray, hottest: float) -> str:
+def _to_one(heat: np.ndarray) -> np.ndarray:
+    return heat / max(heat.max(), 1e-12)
+
+
+def _heated(picture: np.ndarray, heat: np.ndarray) -> str:
     """The picture in grey, and red where the heat is."""
-    share = 0.8 * cv2.resize(heat / max(hottest, 1e-12), picture.shape[:2])[..., None]
+    share = 0.8 * cv2.resize(heat, picture.shape[:2])[..., None]
     grey = picture.mean(axis=-1, keepdims=True)
     return _shown((grey * (1 - share) + share * (255, 40, 20)).astype(np.uint8))
 
