@@ -29,7 +29,7 @@ from benchmarks.video import CROPS
 from reelgate.components.common.compute import best_device, mixed_precision, one_thread
 from reelgate.components.common.parallel import cores
 from reelgate.components.layers.capsules import CapsuleHead
-from reelgate.components.training import loop
+from reelgate.components.training import jobs, loop
 from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.mtcnn import ON_GPU
@@ -120,8 +120,8 @@ def gpu(setting: Setting) -> Figures:
     def rate(trials: int, mixed: bool) -> float:
         with workers(trials) as pool:
             for run in ("warm", "timed"):
-                jobs = [replace(job, folder=job.folder / f"{run}{trials}{mixed}{n}") for n in range(trials)]
-                seconds = timed(lambda jobs=jobs: list(pool.map(partial(_train, mixed=mixed), jobs)))[0]
+                copies = [replace(job, folder=job.folder / f"{run}{trials}{mixed}{n}") for n in range(trials)]
+                seconds = timed(lambda copies=copies: list(pool.map(partial(_train, mixed=mixed), copies)))[0]
         return trials * pictures / seconds
 
     rates = {"float32": rate(1, False), "mixed": rate(1, True), "mixed, four trials": rate(4, True)}
@@ -144,6 +144,7 @@ def _crops(path: Path) -> int:
     return zlib.crc32(read_clips(path, [CROPS]).clips[CROPS].pixels.tobytes())
 
 
-def _train(job: loop.Job, mixed: bool) -> None:
-    with nullcontext() if mixed else patch.object(loop, "mixed_precision", nullcontext):
+def _train(job: jobs.Job, mixed: bool) -> None:
+    precision = mixed_precision if mixed else nullcontext
+    with patch.object(loop, "mixed_precision", precision), patch.object(jobs, "mixed_precision", precision):
         loop.train(job)

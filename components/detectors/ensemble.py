@@ -28,7 +28,7 @@ def members(settings: Mapping[str, Any]) -> list[str]:
 
 
 def streams(catalogue: Mapping[str, Detector], s: Settings) -> dict[str, Stream]:
-    found = {}
+    found: dict[str, Stream] = {}
     for name in members(s.model_dump()):
         if name not in catalogue:
             raise ReelgateError(f"settings.ensemble: '{name}' cannot be a member. {suggest(name, catalogue)}")
