@@ -27,5 +27,5 @@ install: .venv/installed
 	touch $@
 
 lock:
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --python-version 3.11 --no-header --no-annotate \
 		-o constraints.txt

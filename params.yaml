@@ -9,3 +9,7 @@ detectors: [icapsnet-tsf]
 #     fusion_weight: [0.6, 0.8]
 #     trunk: resnet50.a1_in1k
 settings: {}
+
+operating_point:
+  false_positive_rate: # such as 5%. Without one, the threshold has the best balanced accuracy
+  share_of_fakes: 1% # among your uploads, for the reports

@@ -24,6 +24,11 @@ MODULES = {
     "audit": "audit",
     "finder": "accuracy",
     "accuracy": "accuracy",
+    "gate": "gate",
+    "load": "load",
+    "nodes": "cluster",
+    "costs": "cluster",
+    "faults": "faults",
 }
 
 if __name__ == "__main__":

@@ -16,9 +16,8 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data import clip_cache
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
+from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
-from reelgate.components.evaluation.scores import score_videos
-from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training import selection
 from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import inputs_of
@@ -66,8 +65,8 @@ def cross_validate(workspace: Workspace, videos: Sequence[Video], **changes: Any
             jobs = with_features(jobs, workspace.cache, 2**40)
             list(pool.map(train, sorted(jobs.values(), key=lambda job: -job.stream.input.size)))
             best = selection.rank(points, dict.fromkeys(jobs, "trained"), fit, results)[0][0]
-            bundle = selection.build(best, trainings, fit, results, ClipCache(workspace))
-            tables.append(score_videos(Predictor(bundle), tested, ClipCache(workspace)))
+            selection.build(best, trainings, fit, results, ClipCache(workspace))[0].save(results)
+            tables.append(ScoreBook(results, ClipCache(workspace)).scores(tested))
             chosen.append(best.values)
     pooled = summarise([row for table in tables for row in table])
     each = [summarise(table)["auc"] for table in tables]

@@ -8,6 +8,7 @@ import pandas as pd
 from benchmarks.common import Figures, Setting, Unversioned, alone, timed
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.auditing import audit_and_report
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings
 from reelgate.components.data.manifest import Video, write_manifest
 
@@ -50,6 +51,8 @@ def _split_and_audit(root: Path) -> Figures:
     ids = pd.Series([video.id for video in videos])
     frames = pd.DataFrame({"id": ids.repeat(FRAMES), "face_size": 99.0, "sharpness": 0.6, "brightness": 99.0})
     contents = pd.DataFrame({"id": ids, "problem": "", "decodable": 1, "face_found": 1.0, "broken_flow": 0})
-    result = audit_and_report(store.workspace, videos, (frames.reset_index(drop=True), contents), AuditSettings())
+    result = audit_and_report(
+        ClipCache(store.workspace), videos, (frames.reset_index(drop=True), contents), AuditSettings()
+    )
     groups = len({video.group for video in videos})
     return {"splitting_seconds": splitting, "videos": len(videos), "groups": groups, "findings": len(result.findings)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common import ONE_POINT, Figures, Setting, alone, faceforensics, quick, timed, workers
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.parallel import cores
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
@@ -15,7 +16,6 @@ from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import inputs_of
 from reelgate.components.training.loop import train
 from reelgate.components.training.selection import rank
-from reelgate.components.training.settings import SweepSettings
 from reelgate.components.training.sweep import make_jobs, run_sweep
 
 SHORT = {"epochs": 2}

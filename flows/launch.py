@@ -1,9 +1,9 @@
 """Check a retrain before it starts, and start it."""
 
-import os
 from contextlib import chdir
 from typing import Any
 
+from reelgate.components.common.lock import locked
 from reelgate.components.common.progress import say
 from reelgate.components.common.strict import merged
 from reelgate.components.common.workspace import Workspace
@@ -11,6 +11,7 @@ from reelgate.components.data.manifest import in_scope, require_labels
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.training.grid import check_trunks
+from reelgate.flows import prefect_server
 from reelgate.flows.params import Params, ParamsFile
 from reelgate.flows.plan import is_current, make_plan
 
@@ -34,30 +35,19 @@ def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
 
 def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
     """Changed settings are saved only once they are known to be usable."""
-    with workspace.locked(), chdir(workspace.root):
-        _check(workspace, file.params())
+    with locked(workspace, "retrain"), chdir(workspace.root):
+        check(workspace, file.params())
+        prefect_server.require_server()
         file.save()
         say("Starting Prefect", "dim")
-        _configure_prefect(workspace)
+        prefect_server.configure(workspace)
         from reelgate.flows.retrain import retrain
 
         return retrain(str(workspace.root))
 
 
-def _check(workspace: Workspace, params: Params) -> None:
+def check(workspace: Workspace, params: Params) -> None:
     plan = make_plan(params)
     require_labels(in_scope(Store(workspace).current()), plan["validate"]["labels"])
     if not is_current(workspace, plan):
         check_trunks(params.grid()[1])
-
-
-def _configure_prefect(workspace: Workspace) -> None:
-    """Without PREFECT_API_URL, Prefect starts a temporary server whose database is in the workspace."""
-    defaults = {
-        "PREFECT_HOME": str(workspace.state / "prefect"),
-        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
-        "PREFECT_LOGGING_COLORS": "false",
-    }
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)

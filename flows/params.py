@@ -1,42 +1,20 @@
-"""params.yaml: read it, check it, and change it from the command line."""
+"""The settings as training reads them, and changes to params.yaml from the command line."""
 
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import Field, field_validator
-from ruamel.yaml import YAML, YAMLError
+from typing import Any
 
 from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import write_text
-from reelgate.components.common.strict import Strict, merged
-from reelgate.components.data.findings import AuditSettings
+from reelgate.components.common.strict import merged
 from reelgate.components.detectors.base import Preset
 from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
-from reelgate.components.release.gate import GateSettings
 from reelgate.components.training.grid import Point, Training, expand
-from reelgate.components.training.settings import SweepSettings
-
-MAX_BYTES = 2**20
+from reelgate.flows.settings import Settings, SettingsFile
 
 
-class Params(Strict):
-    preset: Literal["auto", "quick", "paper"] = "auto"
-    seed: int = Field(0, ge=0, lt=2**32)
-    detectors: list[str] = Field(["icapsnet-tsf"], min_length=1)
-    settings: dict[str, dict[str, Any] | None] | None = None
-    audit: AuditSettings = AuditSettings()
-    sweep: SweepSettings = SweepSettings()
-    gate: GateSettings = GateSettings()
-
-    @field_validator("detectors", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        names = [value] if isinstance(value, str) else value
-        return [str(name).lower() for name in names] if isinstance(names, list) else names
-
+class Params(Settings):
     @property
     def resolved_preset(self) -> Preset:
         if self.preset != "auto":
@@ -64,24 +42,13 @@ class Params(Strict):
         return points, trainings
 
 
-class ParamsFile:
+class ParamsFile(SettingsFile):
     """Changes keep the file's comments, and reach the disk only on `save`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.yaml = path, YAML()
-        self.changed = False
-        if not path.is_file():
-            raise ReelgateError(f"{path} is missing. Restore it; an empty file means the defaults.")
-        if path.stat().st_size > MAX_BYTES:
-            raise ReelgateError(f"{path} is over the limit of 1 MiB. It should hold settings only.")
-        self.document = self._parse(path.read_bytes(), str(path))
-        if self.document is None:
-            self.document = {}
-        if not isinstance(self.document, dict):
-            raise ReelgateError(f"{path} should hold lines of the form 'name: value'.")
+    changed = False
 
     def params(self) -> Params:
-        params = Params.parse(YAML(typ="safe").load(self._text()), self.path.name)
+        params = Params.parse(self.values(), self.path.name)
         for name in [*params.detectors, *(params.settings or {})]:
             find_detector(name)
         return params
@@ -103,13 +70,13 @@ class ParamsFile:
             if not equals or not key:
                 raise ReelgateError(f"--set {assignment}: write KEY=VALUE, as in --set fusion_weight=[0.6,0.8].")
             is_folder = key.endswith("trunk") and text and Path(text).expanduser().is_dir()
-            value = str(Path(text).expanduser().resolve()) if is_folder else self._parse(text, f"--set {key}")
+            value = str(Path(text).expanduser().resolve()) if is_folder else self.parse(text, f"--set {key}")
             for full_key in self._full_keys(key):
                 self.set(full_key, value)
 
     def save(self) -> None:
         if self.changed:
-            write_text(self.path, self._text())
+            write_text(self.path, self.text())
 
     def _full_keys(self, key: str) -> list[str]:
         first = key.split(".")[0]
@@ -124,17 +91,3 @@ class ParamsFile:
             return [f"settings.{name}.{key}" for name in owners]
         valid = {*Params.model_fields, *(field for own in fields.values() for field in own)}
         raise ReelgateError(f"--set: unknown setting '{first}'. {suggest(first, valid)}")
-
-    def _parse(self, text: str | bytes, where: str) -> Any:
-        try:
-            return self.yaml.load(text)
-        except YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-            line = f", line {mark.line + 1}" if mark else ""
-            raise ReelgateError(f"{where}{line}: not valid YAML ({cause}). Mend it there.") from None
-
-    def _text(self) -> str:
-        buffer = io.StringIO()
-        self.yaml.dump(self.document, buffer)
-        return buffer.getvalue()

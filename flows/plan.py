@@ -4,8 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from reelgate.components.common.code import code_digest
-from reelgate.components.common.files import read_json
+from reelgate.components.common.files import digest, read_cached
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.store import Store
 from reelgate.components.training.grid import inputs_of, labels_needed
 from reelgate.components.training.jobs import CODE
 from reelgate.flows.params import Params
@@ -21,8 +22,13 @@ STAGE_CODE = {
         "training/calibration.py",
         "training/faces.py",
         "evaluation/metrics.py",
+        "evaluation/observations.py",
     ),
-    "evaluate": (*CODE, "inference", "evaluation/scores.py", "evaluation/metrics.py", "evaluation/ranking.py"),
+    "evaluate": (
+        *CODE,
+        "inference",
+        *(f"evaluation/{name}.py" for name in ("book", "scores", "metrics", "ranking", "slices")),
+    ),
     "report": ("evaluation", "common/pages.py", "common/figures.py", "common/templates"),
 }
 
@@ -39,7 +45,10 @@ def make_plan(params: Params) -> dict[str, dict[str, Any]]:
             "seed": params.seed,
             "stop_early": params.sweep.stop_early,
         },
-        "select": {"points": [asdict(point) for point in points]},
+        "select": {
+            "points": [asdict(point) for point in points],
+            "false_positives": params.operating_point.false_positive_rate,
+        },
     }
     return {
         stage: {"code": code_digest(*code, "../flows/stages.py"), **settings.get(stage, {})}
@@ -48,9 +57,14 @@ def make_plan(params: Params) -> dict[str, dict[str, Any]]:
 
 
 def stored_plan(workspace: Workspace, stage: str) -> dict[str, Any]:
-    path = workspace.pipeline / "plan" / f"{stage}.json"
-    return read_json(path) if path.exists() else {}
+    return read_cached(workspace.pipeline / "plan" / f"{stage}.json") or {}
 
 
 def is_current(workspace: Workspace, plan: dict[str, dict[str, Any]]) -> bool:
     return all(stored_plan(workspace, stage) == content for stage, content in plan.items())
+
+
+def fingerprint(workspace: Workspace, params: Params) -> str:
+    """Of all that could make a retrain end otherwise: the training data, the plan and the gate's policy."""
+    videos = [(v.dataset, v.id, v.label, v.split, v.group) for v in Store(workspace).current() if v.role == "train"]
+    return digest(sorted(videos), make_plan(params), params.policy.model_dump())

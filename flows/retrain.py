@@ -15,12 +15,18 @@ from ruamel.yaml import YAML
 from reelgate.components.common import progress
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.release import releasing
-from reelgate.components.release.gate import GateSettings
-from reelgate.components.release.registry import Registry
-from reelgate.flows.params import ParamsFile
-from reelgate.flows.plan import is_current, make_plan
+from reelgate.components.release.judging import judge
+from reelgate.components.release.registering import register
+from reelgate.components.release.registry import Registry, once_live
+from reelgate.components.release.releasing import lapse, promote
+from reelgate.components.release.reporting import publish_report
+from reelgate.components.release.sharing import publish
+from reelgate.flows import notifying
+from reelgate.flows.notebook import writing
+from reelgate.flows.params import Params, ParamsFile
+from reelgate.flows.plan import fingerprint, is_current, make_plan
 from reelgate.flows.scaffold import link_code
 
 
@@ -35,12 +41,17 @@ def retrain(root: str) -> dict[str, Any]:
     link_code(workspace)
     # DVC cannot see a new GPU, or new weights in a trunk's folder.
     replan = not is_current(workspace, make_plan(params))
+    notifying.enrol(workspace)
     stages = {
         name: run_stage.with_options(name=name)(root, name, description, force=replan and name == "plan")
         for name, description in read_graph(workspace).items()
     }
-    result = release(root, params.gate)
-    push(root)
+    while (result := release(workspace, params)).pop("lapsed"):
+        pass
+    notifying.deliver(workspace)
+    push(workspace)
+    with writing(workspace) as notebook:
+        notebook["retrained"] = fingerprint(workspace, params)
     return result | {"stages": stages}
 
 
@@ -97,35 +108,40 @@ def run_stage(root: str, name: str, description: str, force: bool) -> str:
 
 
 @task(cache_policy=NO_CACHE)
-def release(root: str, settings: GateSettings) -> dict[str, Any]:
-    workspace = Workspace(Path(root))
-    registry = Registry(workspace)
-    evidence = [workspace.pipeline / name for name in (releasing.FIGURES, releasing.SCORES, releasing.REPORT)]
-    version = releasing.register(registry, workspace.pipeline / "model", evidence)
-    before = registry.read()
-    earlier = before["models"][version]["gate"]
-    promoted = False
-    # A model goes before the same gate once, so a rerun never undoes a person's choice of another.
-    if not earlier or earlier["settings"] != settings.model_dump():
-        decision = releasing.judge(registry, version, settings)
-        if promoted := decision.outcome == "pass" and before["production"] != version:
-            registry.promote(version, decision.outcome, decision.reason, forced=False)
-    releasing.publish_report(registry, version)
+def release(workspace: Workspace, params: Params) -> dict[str, Any]:
+    registry, policy = Registry(workspace), params.policy
+    chosen = params.model_dump(mode="json", include={"seed", "detectors", "settings", "audit", "operating_point"})
+    sweep = params.sweep.model_dump(exclude={"address"})
+    version = register(registry, chosen | {"preset": params.resolved_preset, "sweep": sweep})
     state = registry.read()
-    model = state["models"][version]
+    # Only a person brings back a model that has been live, so a rerun never undoes a rollback or their choice.
+    known, gate = version in once_live(state), state["models"][version]["gate"]
+    if not gate or (gate["settings"] != policy.model_dump() if known else lapse(registry, state, version, policy)):
+        progress.say("Put the model before the gate", "bold")
+        gate = judge(registry, version, policy, ClipCache(workspace, params.sweep))
+    lapsed = not known and lapse(registry, registry.read(), version, policy)  # as by a rollback meanwhile
+    if promoted := gate["outcome"] == "pass" and not known and not lapsed:
+        promote(registry, version, policy)
+    publish_report(registry, version, params.operating_point)
+    state = registry.read()
     return {
         "model": version,
-        "gate": model["gate"]["outcome"],
-        "reason": model["gate"]["reason"],
+        "gate": gate["outcome"],
+        "reason": gate["reason"],
+        "rules": gate["rules"],
+        "more_videos": gate["more"],
         "promoted": promoted,
         "production": state["production"],
-        "test": model["test"],
+        "test": state["models"][version]["test"],
         "report": str(registry.report(version)),
+        "lapsed": bool(lapsed),
     }
 
 
-@task(cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
-def push(root: str) -> None:
-    if (dvc := Dvc(Workspace(Path(root)))).has_remote():
+@task(cache_policy=NO_CACHE, retries=4, retry_delay_seconds=[2, 10, 30, 60])
+def push(workspace: Workspace) -> None:
+    workspace.commit("Retrain")
+    if (dvc := Dvc(workspace)).has_remote():
         progress.say("Push to the DVC remote", "bold")
+        publish(Registry(workspace))
         dvc.run("push")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from reelgate.components.common.code import COMPONENTS
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import atomic, write_json, write_text
-from reelgate.components.common.workspace import FORMAT, OWN_REPOSITORY, Workspace
+from reelgate.components.common.files import atomic, write_text
+from reelgate.components.common.workspace import OWN_REPOSITORY, Workspace
 
 TEMPLATES = Path(__file__).parent / "templates"
 FILES = {"dvc.yaml": "dvc.yaml", "params.yaml": "params.yaml", ".dvc/config": "dvc-config"}
@@ -31,6 +31,7 @@ def init(folder: Path) -> bool:
         "pipeline",
         "registry",
         "reports",
+        "traffic",
     ]:
         if (root / name).exists():
             raise ReelgateError(f"{root / name} exists, and a workspace needs that name. Choose another folder.")
@@ -45,7 +46,7 @@ def init(folder: Path) -> bool:
         for command in (["init", "--quiet"], ["config", OWN_REPOSITORY, "true"]):
             subprocess.run(["git", *command], cwd=root, check=True, capture_output=True)
     link_code(workspace)
-    write_json(workspace.marker, {"format": FORMAT})
+    workspace.mark()
     return True
 
 

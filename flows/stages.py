@@ -1,5 +1,7 @@
 """The commands of dvc.yaml: `python -m reelgate.flows.stages NAME`, in the workspace."""
 
+import errno
+import math
 import signal
 import sys
 from dataclasses import asdict
@@ -7,27 +9,31 @@ from pathlib import Path
 
 import pandas as pd
 
-from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import read_json, write_json
+from reelgate.components.common.errors import DISK_FULL, ReelgateError
+from reelgate.components.common.files import read_json, write_json, write_text
 from reelgate.components.common.progress import emit, say
 from reelgate.components.common.tables import read_rows, write_rows
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data import auditing
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.findings import AuditSettings
+from reelgate.components.data.findings import AuditSettings, page
 from reelgate.components.data.manifest import Video, in_scope, read_manifest, write_manifest
 from reelgate.components.data.measures import measure
+from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
-from reelgate.components.evaluation.scores import Score, score_videos
-from reelgate.components.inference.bundle import Bundle
+from reelgate.components.evaluation.observations import VALIDATION, Observation
+from reelgate.components.evaluation.scores import Score
+from reelgate.components.evaluation.slices import slices
 from reelgate.components.inference.predictor import Predictor
+from reelgate.components.inference.probe import write_probe
 from reelgate.components.training import selection
-from reelgate.components.training.examples import with_stand_ins
+from reelgate.components.training.gathering import with_stand_ins
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.sweep import run_sweep
 from reelgate.components.video.inputs import Input
 from reelgate.flows.params import ParamsFile
 from reelgate.flows.plan import make_plan, stored_plan
+from reelgate.flows.settings import read_settings
 
 MEASURES = ("frames.csv", "videos.csv")
 
@@ -39,7 +45,7 @@ def plan(ws: Workspace) -> None:
 
 def extract(ws: Workspace) -> None:
     inputs = [Input(**spec) for spec in stored_plan(ws, "extract")["inputs"]]
-    tables = measure(in_scope(read_manifest(ws.manifest)), ClipCache(ws), inputs)
+    tables = measure(in_scope(read_manifest(ws.manifest)), _clips(ws), inputs)
     (ws.pipeline / "measures").mkdir(exist_ok=True)
     for name, table in zip(MEASURES, tables, strict=True):
         table.to_csv(ws.pipeline / "measures" / name, index=False)
@@ -52,9 +58,13 @@ def validate(ws: Workspace) -> None:
     )
     planned = stored_plan(ws, "validate")
     audit = auditing.audit_and_report(
-        ws, read_manifest(ws.manifest), (frames, contents), AuditSettings(**planned["audit"]), labels=planned["labels"]
+        _clips(ws),
+        read_manifest(ws.manifest),
+        (frames, contents),
+        AuditSettings(**planned["audit"]),
+        labels=planned["labels"],
     )
-    auditing.stop_if_blocked(audit, auditing.page(ws))
+    auditing.stop_if_blocked(audit, page(ws))
     for finding in audit.findings[: auditing.SHOWN]:
         say(f"  {finding.kind}: {finding.message}", "yellow")
     # Two files, so that no stage before `evaluate` so much as depends on the test videos.
@@ -66,7 +76,7 @@ def validate(ws: Workspace) -> None:
 def sweep(ws: Workspace) -> None:
     planned = stored_plan(ws, "sweep")
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
-    trials = run_sweep(ws, videos, _trainings(ws), planned["seed"], ParamsFile(ws.params).params().sweep, results)
+    trials = run_sweep(ws, videos, _trainings(ws), planned["seed"], read_settings(ws).sweep, results)
     empty = {trial.key for trial in trials if trial.status == "no data"}
     left_out = {(t.detector, t.stream_name, t.stream().needs_motion) for t in _trainings(ws) if t.key in empty}
     for detector, stream, needs_motion in sorted(left_out):
@@ -78,10 +88,18 @@ def sweep(ws: Workspace) -> None:
 def select(ws: Workspace) -> None:
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     statuses = {trial["key"]: trial["status"] for trial in read_json(results / "trials.json")}
-    points = [Point(**point) for point in stored_plan(ws, "select")["points"]]
+    planned = stored_plan(ws, "select")
+    points = [Point(**point) for point in planned["points"]]
     ranked = selection.rank(points, statuses, videos, results)
     best = ranked[0][0]
-    selection.build(best, _trainings(ws), videos, results, ClipCache(ws)).save(ws.pipeline / "model")
+    rate, folder = planned["false_positives"], ws.pipeline / "model"
+    bundle, validation = selection.build(best, _trainings(ws), videos, results, _clips(ws), rate)
+    bundle.save(folder)
+    write_rows(folder / VALIDATION, Observation, validation)
+    write_probe(folder, Predictor(bundle))
+    if rate and (reals := sum(row.label == "real" for row in validation)) + 1 < 1 / rate:
+        words = f"A false-positive rate of {rate:g} takes {math.ceil(1 / rate) - 1} real validation videos"
+        say(f"  {words}. With {reals}, the threshold is above them all, for about {1 / (reals + 1):.2f}", "yellow")
     say("  " + " ".join([f"Best of {len(ranked)}: {best.detector}", *(f"{k}={v}" for k, v in best.values.items())]))
     write_json(
         ws.pipeline / "ranking.json",
@@ -90,30 +108,34 @@ def select(ws: Workspace) -> None:
 
 
 def evaluate(ws: Workspace) -> None:
-    bundle = Bundle.load(ws.pipeline / "model")
-    table = score_videos(Predictor(bundle), read_manifest(ws.pipeline / "audit/test.csv"), ClipCache(ws))
+    book = ScoreBook(ws.pipeline / "model", _clips(ws))
+    table = book.scores(read_manifest(ws.pipeline / "audit/test.csv"))
     accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
     write_rows(ws.pipeline / "scores.csv", Score, table)
-    figures = summarise(table)
-    write_json(ws.pipeline / "metrics.json", figures | {"threshold": bundle.scoring.threshold, "accepted": accepted})
+    figures = summarise(table) | {"slices": slices(table), "threshold": book.card["threshold"], "accepted": accepted}
+    write_json(ws.pipeline / "metrics.json", figures)
 
 
 def report(ws: Workspace) -> None:
-    from reelgate.components.evaluation.report import write_report
+    from reelgate.components.evaluation.report import make_report
 
     findings = read_json(ws.pipeline / "audit/findings.json")[: auditing.SHOWN]
     training = {
         "trials": read_json(ws.pipeline / "sweep/trials.json"),
         "points": read_json(ws.pipeline / "ranking.json"),
     }
-    write_report(
-        ws.pipeline / "report.html",
+    written = make_report(
         f"{training['points'][0]['detector']} on the test split",
         read_rows(ws.pipeline / "scores.csv", Score),
         read_json(ws.pipeline / "metrics.json"),
         [finding["message"] for finding in findings],
         training,
     )
+    write_text(ws.pipeline / "report.html", written)
+
+
+def _clips(ws: Workspace) -> ClipCache:
+    return ClipCache(ws, read_settings(ws).sweep)
 
 
 def _fit_videos(ws: Workspace) -> list[Video]:
@@ -130,6 +152,8 @@ if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
         STAGES[sys.argv[1]](Workspace.open(Path.cwd()))
-    except ReelgateError as error:
-        emit({"say": str(error), "style": "red", "error": True})
+    except (ReelgateError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.ENOSPC:
+            raise
+        emit({"say": DISK_FULL if isinstance(error, OSError) else str(error), "style": "red", "error": True})
         sys.exit(1)

@@ -8,10 +8,12 @@ from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import atomic, remove
+from reelgate.components.common.lock import locked
 from reelgate.components.common.progress import say, track
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data import auditing
 from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.findings import page as audit_page
 from reelgate.components.data.manifest import Video, in_scope
 from reelgate.components.data.measures import measure
 from reelgate.components.data.splits import DISPUTED
@@ -34,7 +36,7 @@ def run_study(
     """The assignments are not saved to params.yaml."""
     study, store = find_study(name), Store(workspace)
     params, choices = _choose(study, file, assignments, asked, store)
-    with workspace.locked(), chdir(workspace.root):
+    with locked(workspace, f"study {name}"), chdir(workspace.root):
         arms = [(arm, grid_of(arm, study, choices)) for arm in study.arms(choices)]
         trainings = [training for _, (_, own) in arms for training in own]
         check_trunks(trainings)
@@ -42,9 +44,9 @@ def run_study(
         videos, notes = _audited(store, params, inputs_of(trainings), asked.with_test)
         holdouts = [v for v in store.current() if v.role == "holdout" and not v.problem and v.aside != DISPUTED]
         holdouts = holdouts if study.holdouts else []
-        ClipCache(workspace).fill((video.id for video in holdouts), inputs_of(trainings))
+        ClipCache(workspace, params.sweep).fill((video.id for video in holdouts), inputs_of(trainings))
         say("Train and test", "bold")
-        rounds = lay_out(arms, choices, videos, holdouts, store)
+        rounds = lay_out(arms, choices, videos, holdouts, store, params.sweep)
         store_outputs(train_all(rounds, store, params.sweep), workspace, params.sweep)
         outcomes = _conclude(rounds, study, notes)
         described = [
@@ -91,9 +93,9 @@ def _choose(
 
 def _audited(store: Store, params: Params, inputs: Sequence[Input], with_test: bool) -> tuple[list[Video], list[str]]:
     workspace, everything = store.workspace, store.current()
-    measures = measure(in_scope(everything), ClipCache(workspace), inputs)
-    audit = auditing.audit_and_report(workspace, everything, measures, params.audit)
-    auditing.stop_if_blocked(audit, auditing.page(workspace))
+    measures = measure(in_scope(everything), clips := ClipCache(workspace, params.sweep), inputs)
+    audit = auditing.audit_and_report(clips, everything, measures, params.audit)
+    auditing.stop_if_blocked(audit, audit_page(workspace))
     notes = [f"Accepted {finding.kind}: {finding.message}" for finding in audit.findings if finding.accepted]
     videos = [video for video in audit.videos if video.split]
     if with_test:

@@ -1,81 +1,63 @@
 """Start and stop the service."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import httpx
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import read_cached
+from reelgate.components.common.servers import answers, free_port, running
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.release.registry import Registry
+from reelgate.serving.access import is_loopback
+from reelgate.serving.heartbeat import beat_file
+from reelgate.serving.settings import SETUP, TOKEN, Setup
 
-WORKSPACE_VARIABLE, UPLOAD_VARIABLE = "REELGATE_WORKSPACE", "REELGATE_MAX_UPLOAD_MB"
-START_SECONDS, STOP_SECONDS = 180, 20
+SERVICE = "reelgate.serving.service:Service"
+SHORTEST_TOKEN = 16
 
 
 @dataclass(frozen=True)
 class Running:
     url: str
-    model: str
+    model: str | None
+    problems: list[str]
     process: subprocess.Popen
 
 
 @contextmanager
-def serving(workspace: Workspace, host: str, port: int, max_upload_mb: int) -> Iterator[Running]:
-    """The service, ready for requests. Port 0 takes any free one."""
-    registry = Registry(workspace)
-    model = registry.resolve("production")
-    if not registry.folder(model).is_dir():
-        raise ReelgateError(f"{registry.folder(model)} is missing. Restore it, or promote another model.")
-    port = _free_port(host, port)
-    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = str(httpx.URL(scheme="http", host=reachable, port=port))
-    command = [sys.executable, "-m", "bentoml", "serve", "reelgate.serving.service:Service"]
-    variables = {
-        WORKSPACE_VARIABLE: str(workspace.root),
-        UPLOAD_VARIABLE: str(max_upload_mb),
-    }
-    with workspace.log.open("ab") as log:
-        process = subprocess.Popen(
-            [*command, "--host", host, "--port", str(port)],
-            cwd=workspace.state,
-            env=os.environ | variables,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        _wait_until_ready(url, process, workspace)
-        yield Running(url, model, process)
-    finally:
-        process.send_signal(signal.SIGTERM)
-        try:
-            process.wait(STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            process.kill()
+def serving(setup: Setup, host: str, port: int) -> Iterator[Running]:
+    """The service, with its model loaded. A replica also starts without one, and waits for it."""
+    home = Workspace(setup.home)
+    _check_token(host)
+    if not setup.follow:
+        (registry := Registry(home)).checked(registry.resolve("production"))
+    port = free_port(host, port)
+    url = str(httpx.URL(scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port=port))
+    setup = setup.model_copy(update={"name": f"{socket.gethostname()}-{port}"})
+    (word := beat_file(home, setup.name)).unlink(missing_ok=True)
+    report: dict = {}
+
+    def ready() -> bool:
+        report.update(read_cached(word) or {})
+        return bool(report.get("model") or report.get("problems")) and answers(f"{url}/livez")
+
+    command = [sys.executable, "-m", "bentoml", "serve", SERVICE, "--host", host, "--port", str(port)]
+    with running("The service", command, home.log, ready, home.state, **{SETUP: setup.model_dump_json()}) as process:
+        if not report["model"] and not setup.follow:
+            raise ReelgateError(report["problems"][0])
+        yield Running(url, report["model"], report["problems"], process)
 
 
-def _free_port(host: str, port: int) -> int:
-    try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            return probe.getsockname()[1]
-    except OSError as error:
-        cause = str(error.strerror).split(" (while")[0]
-        raise ReelgateError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
-
-
-def _wait_until_ready(url: str, process: subprocess.Popen, workspace: Workspace) -> None:
-    deadline = time.monotonic() + START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if httpx.get(f"{url}/readyz", trust_env=False).is_success:
-                return
-        time.sleep(0.3)
-    raise ReelgateError(f"The service did not start. See {workspace.log}.")
+def _check_token(host: str) -> None:
+    token, make = os.environ.get(TOKEN, "").strip(), "Make one with: openssl rand -hex 24"
+    if not token and not is_loopback(host):
+        raise ReelgateError(f"To listen on {host}, the service needs an API token in {TOKEN}. {make}")
+    if token and (len(token) < SHORTEST_TOKEN or not token.isascii()):
+        raise ReelgateError(f"{TOKEN} needs at least {SHORTEST_TOKEN} ASCII characters. {make}")

@@ -1,56 +1,38 @@
-"""The BentoML service. `process.serving` starts it, with its settings in the environment."""
+"""The BentoML service."""
 
 import os
-import shutil
-import tempfile
-import threading
-from pathlib import Path
 
 import bentoml
-from fastapi import FastAPI, Request, UploadFile
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
 
-from reelgate.components.common.parallel import cores
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.registry import Registry
-from reelgate.serving.limits import UploadLimit
-from reelgate.serving.process import UPLOAD_VARIABLE, WORKSPACE_VARIABLE
-from reelgate.serving.slot import Slot
+from reelgate.serving.access import Access
+from reelgate.serving.api import make_app
+from reelgate.serving.runtime import Runtime
+from reelgate.serving.settings import TOKEN, Setup
 
-USAGE = "POST a video or a picture to /predict, in the multipart field 'file'."
-
-# Our own routes: BentoML's file input would fetch any address sent as text, and hold whole uploads in memory.
-app = FastAPI(docs_url=None, redoc_url=None)
-app.add_middleware(UploadLimit, megabytes=int(os.environ[UPLOAD_VARIABLE]))
+runtime = Runtime(Setup.find())
+DAY = 86_400
 
 
-@app.exception_handler(RequestValidationError)
-def no_file(_request: Request, _error: RequestValidationError) -> JSONResponse:
-    return JSONResponse({"error": f"There is no upload. {USAGE}"}, 400)
-
-
-@app.exception_handler(HTTPException)
-def refused(_request: Request, error: HTTPException) -> JSONResponse:
-    return JSONResponse({"error": error.detail}, error.status_code)
-
-
-@bentoml.service(name="reelgate", workers=1, traffic={"timeout": 3600})
-@bentoml.asgi_app(app, path="/")
+# One process takes the requests, and the runtime's workers score them within limits of its own. BentoML's metrics
+# and access log would grow with every path that anyone asks for.
+@bentoml.service(
+    name="reelgate",
+    workers=1,
+    traffic={"timeout": DAY},
+    metrics={"enabled": False},
+    logging={"access": {"enabled": False}},
+)
+@bentoml.asgi_app(make_app(runtime), path="/")
 class Service:
     def __init__(self) -> None:
-        self.slot = Slot(Registry(Workspace(Path(os.environ[WORKSPACE_VARIABLE]))))
-        self.cores = threading.Semaphore(cores())  # further requests wait, so memory stays bounded
+        runtime.start()
 
-    @app.get("/")
-    def index(self) -> dict[str, str]:
-        return {"model": self.slot.predictor().name, "usage": USAGE}
+    def __is_ready__(self) -> bool:
+        return bool(runtime.production.version)
 
-    @app.post("/predict")
-    def predict(self, file: UploadFile) -> JSONResponse:
-        with self.cores, tempfile.NamedTemporaryFile() as copy:
-            shutil.copyfileobj(file.file, copy)
-            copy.flush()
-            answer = self.slot.predictor().predict(Path(copy.name), file.filename or "upload")
-        return JSONResponse(answer, 422 if "error" in answer else 200)
+    @bentoml.on_shutdown
+    def stop(self) -> None:
+        runtime.stop()
+
+
+Service.add_asgi_middleware(Access, token=os.environ.get(TOKEN, "").strip(), hosts=runtime.settings.hosts)  # type: ignore[attr-defined]

@@ -1,30 +1,57 @@
-"""The model being served, which follows promotions without a restart."""
+"""The model in a role, production or shadow, which is swapped without a restart."""
 
 import logging
 import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from reelgate.components.inference.bundle import Bundle
-from reelgate.components.inference.predictor import Predictor
-from reelgate.components.release.registry import Registry
+from reelgate.components.common.errors import ReelgateError
+from reelgate.serving.pool import Pool
 
 logger = logging.getLogger(__name__)
+RETRY_SECONDS = 8  # after a failed swap: the files may have been restored
 
 
 class Slot:
-    def __init__(self, registry: Registry) -> None:
-        self.registry = registry
-        self._lock = threading.Lock()
-        self._predictor = self._load(registry.resolve("production"))
+    def __init__(self, load: Callable[[str], Pool]) -> None:
+        self._load, self._lock = load, threading.Lock()
+        self._pool: Pool | None = None
+        self._failed: tuple[str | None, float] = None, 0.0
+        self.problem: str | None = None
 
-    def predictor(self) -> Predictor:
-        """Requests that are under way finish on the model that they began with."""
+    @property
+    def version(self) -> str | None:
+        return pool.version if (pool := self._pool) else None
+
+    def follow(self, wanted: str | None) -> None:
+        """If any step fails, the model that is there stays."""
+        if wanted == self.version:
+            self.problem = None
+            return
+        if wanted and wanted == self._failed[0] and time.monotonic() < self._failed[1]:
+            return
+        try:
+            fresh = self._load(wanted) if wanted else None
+        except Exception as error:
+            cause = str(error) if isinstance(error, ReelgateError) else f"{type(error).__name__}: {error}"
+            if (problem := f"{wanted} cannot be used. {cause}") != self.problem:
+                logger.exception(problem)
+            self.problem, self._failed = problem, (wanted, time.monotonic() + RETRY_SECONDS)
+            return
         with self._lock:
-            try:
-                if (version := self.registry.resolve("production")) != self._predictor.name:
-                    self._predictor = self._load(version)
-            except Exception:
-                logger.exception("The production model cannot be loaded; still serving %s", self._predictor.name)
-            return self._predictor
+            old, self._pool, self.problem, self._failed = self._pool, fresh, None, (None, 0.0)
+        if old:
+            old.retire()
 
-    def _load(self, version: str) -> Predictor:
-        return Predictor(Bundle.load(self.registry.folder(version)), version)
+    @contextmanager
+    def using(self) -> Iterator[Pool | None]:
+        """A request finishes on the model that it began with."""
+        with self._lock:
+            if pool := self._pool:
+                pool.hold()
+        try:
+            yield pool
+        finally:
+            if pool:
+                pool.release()

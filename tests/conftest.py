@@ -1,5 +1,8 @@
+import json
 import os
+import threading
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -13,7 +16,8 @@ from reelgate.flows.scaffold import init
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
-os.environ.update(NO_TELEMETRY, AWS_EC2_METADATA_DISABLED="true")
+# Ray's workers would otherwise give way to the other process of tests.
+os.environ.update(NO_TELEMETRY, AWS_EC2_METADATA_DISABLED="true", RAY_worker_niceness="0")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -57,3 +61,22 @@ def small(tmp_path_factory, drawn):
     """A workspace, and its 24 drawn videos split into train and val."""
     workspace, videos = load(tmp_path_factory.mktemp("small"), drawn)
     return workspace, [replace(video, split=video.split.replace("test", "val")) for video in videos]
+
+
+@pytest.fixture
+def webhook():
+    """A server that keeps the JSON that it is sent, as long as its `status` is 200."""
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            if server.status == 200:
+                server.received.append(message)
+            self.send_response(server.status)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.received, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/hook"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

@@ -16,14 +16,15 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video
 from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.evaluation.scores import Score
 from reelgate.components.training import selection
 from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import expand
 from reelgate.components.training.loop import train
 from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.decode import open_source
+from reelgate.components.video.drawing import Person, Scene
 from reelgate.components.video.inputs import Input
-from reelgate.demo.drawing import Person, Scene
 
 ROOT = Path(__file__).parents[1]
 FACES = Input(kind="rgb", interval=2, samples=32, size=64, margin=1.0)
@@ -49,6 +50,28 @@ def add(store, name, root, role=None, ignore_given=False, **request):
 
 def video(name, label="real", keys="", **fields):
     return Video(**{"dataset": "d", "path": f"/{name}", "id": name, "label": label, "keys": keys, **fields})
+
+
+def scored(fakes, reals, dataset="d", method="m", threshold=0.5, extra=lambda label, number: ""):
+    """A score table in which the nth fake and the nth real video are a group."""
+    return [
+        Score(
+            f"/{name}",
+            dataset,
+            name,
+            label,
+            method * (label == "fake"),
+            f"{dataset}{method}{number}",
+            verdict,
+            score,
+            "",
+            extra(label, number),
+        )
+        for label, scores in (("fake", fakes), ("real", reals))
+        for number, score in enumerate(scores)
+        for name in [f"{dataset} {method} {label} {number}"]
+        for verdict in ["abstain" if np.isnan(score) else "fake" if score >= threshold else "real"]
+    ]
 
 
 def touch(root, *names):
@@ -123,4 +146,4 @@ def fit(workspace, videos, grid, results, features=True):
         train(job)
     statuses = {training.key: "trained" if training.key in jobs else "no data" for training in trainings}
     point, figures = selection.rank(points, statuses, videos, results)[0]
-    return jobs, figures, selection.build(point, trainings, videos, results, ClipCache(workspace))
+    return jobs, figures, selection.build(point, trainings, videos, results, ClipCache(workspace))[0]

@@ -1,6 +1,7 @@
 import pytest
 
-from reelgate.components.common.parallel import cores, in_processes, in_threads
+from reelgate.components.common.isolation import in_processes
+from reelgate.components.common.parallel import cores, in_threads
 from reelgate.components.common.strict import nested
 
 

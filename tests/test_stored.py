@@ -1,12 +1,17 @@
 """What earlier releases wrote. The bundle has random weights, and answer.json is what its release made of the clip."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
+from reelgate.components.common.errors import ReelgateError
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
-from tests.helpers import ROOT, encode, talking
+from reelgate.components.release.registry import Registry
+from reelgate.serving.pool import Pool
+from tests.helpers import ROOT, encode, reelgate_json, talking
 
 
 def test_a_bundle_of_format_1_scores_as_it_did_and_can_be_saved_again(tmp_path):
@@ -20,3 +25,32 @@ def test_a_bundle_of_format_1_scores_as_it_did_and_can_be_saved_again(tmp_path):
             [answer["score"], *(frame["score"] for frame in answer["faces"][0]["frames"])] for answer in (now, then)
         ]
         assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+
+
+def test_a_workspace_and_a_registry_of_format_1_open_whole(workspace, drawn):
+    shutil.copytree(ROOT / "tests/stored/workspace-1", workspace.root, dirs_exist_ok=True)
+    workspace.marker.write_text('{"format": 1}')
+    registry, root = Registry(workspace), workspace.root
+    for version in ("v1", "v2"):
+        shutil.copy(ROOT / "tests/stored/bundle-1/weights.safetensors", registry.folder(version))
+    before = json.loads(registry.file.read_text())
+
+    assert [row["split"] for row in reelgate_json("-C", root, "data", "show", "a")["rows"]][::2] == [
+        "train",
+        "val",
+        "test",
+    ]
+    assert reelgate_json("-C", root, "rollback") == {"model": "v1", "withdrawn": "v2"}
+    after = reelgate_json("-C", root, "history")["events"]
+    assert after[:-1] == [event | {"by": "unknown"} for event in before["history"]]
+    assert [m["split"] for m in reelgate_json("-C", root, "data", "where-used", "fake/0.mp4")["models"]] == [
+        "train"
+    ] * 2
+    assert "without its seed" in Path(reelgate_json("-C", root, "audit", "v2")["report"]).read_text()
+
+    pool = Pool(registry.checked("v1"), "v1", 1, workspace.state)  # with no stored probe
+    assert pool.score(drawn / "real/000.mp4", "a", False, 60).answer["threshold"] == 0.5
+    pool.retire()
+    (registry.folder("v1") / "scores.csv").write_text("changed")
+    with pytest.raises(ReelgateError, match="v1 is damaged"):
+        registry.checked("v1")

@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+DISK_FULL = (
+    "The disk is full. Free some space, as with 'reelgate clean', and run the command again; finished work is kept."
+)
+
 
 class ReelgateError(Exception):
     """Something that the user can put right. The message names the cause and what to do."""

@@ -48,6 +48,14 @@ def read_json(path: Path) -> Any:
         raise ReelgateError(f"{path} is not valid JSON ({error}). Mend it or restore a copy.") from None
 
 
+def read_cached(path: Path) -> Any:
+    """JSON that can be made again: None if it is missing or was cut short."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """A stored record, unless a later reelgate wrote it."""
     record = read_json(path)

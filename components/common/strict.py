@@ -1,11 +1,19 @@
 """Settings that are typed and frozen, and that refuse unknown keys."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_origin
+from typing import Annotated, Any, Literal, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from reelgate.components.common.errors import ReelgateError, suggest
+
+
+def _from_percent(value: Any) -> Any:
+    return float(value.strip()[:-1]) / 100 if isinstance(value, str) and value.strip().endswith("%") else value
+
+
+Share = Annotated[float, BeforeValidator(_from_percent)]  # 0.05, or 5%
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or ())]
 
 
 class Strict(BaseModel):

@@ -1,18 +1,17 @@
 """Where a workspace keeps what."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import subprocess
 from pathlib import Path
-from typing import Self
-
-from filelock import FileLock, Timeout
+from typing import Any, Self
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import read_versioned
+from reelgate.components.common.files import read_json, read_versioned, write_json
 
-FORMAT = 1  # of everything under data/ too
-CARD = "model.json"  # in a model's folder
+FORMAT = 2  # of everything under data/ too. The manifests of format 1 lack the column `extra`
+CARD, WEIGHTS = "model.json", "weights.safetensors"  # in a model's folder
+PROBE, PROBE_ANSWER = "probe.mp4", "probe.json"
+COMMITTED = ["data", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 # These libraries report home unless told not to. What the user has set is left alone.
@@ -39,8 +38,10 @@ class Workspace:
         self.pipeline = root / "pipeline"
         self.reports = root / "reports"
         self.registry = root / "registry"
+        self.traffic = root / "traffic"
         self.state = root / ".reelgate"
         self.marker = self.state / "workspace.json"
+        self.holder = self.state / "holder.json"
         self.cache = self.state / "cache"
         self.unfit = self.cache / "unfit.json"
         self.log = self.state / "reelgate.log"
@@ -70,18 +71,27 @@ class Workspace:
 
     def stored_video(self, content_id: str) -> Path:
         if not (path := self.video(content_id)).is_file():
-            raise ReelgateError(f"{path} is missing. Run 'dvc pull --allow-missing' in the workspace.")
+            raise ReelgateError(f"{path} is missing. Run 'reelgate pull'.")
         return path
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One change to the data or the pipeline at a time."""
-        lock = FileLock(self.state / "workspace.lock")
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            raise ReelgateError(f"Another reelgate command is changing {self.root}. Let it finish.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def facts(self) -> dict[str, Any]:
+        return read_json(self.marker) if self.marker.exists() else {}
+
+    def mark(self, **facts: str) -> None:
+        """Add to the marker, and say that the workspace now has today's format."""
+        if (after := self.facts() | {"format": FORMAT, **facts}) != self.facts():
+            write_json(self.marker, after)
+
+    def git(self, *arguments: str) -> bytes:
+        return subprocess.run(["git", *arguments], cwd=self.root, capture_output=True).stdout
+
+    def owns_repository(self) -> bool:
+        return (self.root / ".git").exists() and self.git("config", "--bool", OWN_REPOSITORY).strip() == b"true"
+
+    def commit(self, message: str) -> None:
+        """Commit the settings and DVC's pointers, so that a clone can pull. Never in a repository of the user's."""
+        if self.owns_repository():
+            paths = [name for name in COMMITTED if (self.root / name).exists()]
+            nobody = [] if self.git("config", "user.email") else ["-c", "user.name=reelgate", "-c", "user.email="]
+            self.git("add", "--", *paths)
+            self.git(*nobody, "commit", "-m", message, "--", *paths)

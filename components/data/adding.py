@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from reelgate.components.common.errors import ReelgateError, UnreadableError, count
 from reelgate.components.common.files import atomic, digest, file_hash
+from reelgate.components.common.isolation import Crash, isolated
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.data.layouts.listing import Entry, Request
@@ -22,6 +23,7 @@ from reelgate.components.data.splits import SHARES
 from reelgate.components.data.store import Store, Version
 from reelgate.components.video.decode import check_file, open_source
 from reelgate.components.video.fingerprint import fingerprint
+from reelgate.components.video.source import Facts
 
 NAME = re.compile(r"\w[\w.+-]{0,63}")
 ENOUGH_PARTS = 5  # to fill three splits with whole parts
@@ -43,8 +45,9 @@ def add_dataset(
     role: str | None = None,
     ignore_given: bool = False,
     shares: Mapping[str, float] = SHARES,
+    first: Callable[[list[Video]], None] = lambda _: None,
 ) -> Added:
-    """Add a new dataset, or what is new or changed to a known one."""
+    """Add a new dataset, or what is new or changed to a known one. `first` sees it before anything else can."""
     name = request.dataset
     if not NAME.fullmatch(name):
         raise ReelgateError(f"'{name}' cannot name a dataset. Use up to 64 letters, digits, '.', '+', '-' and '_'.")
@@ -76,6 +79,7 @@ def add_dataset(
                     footage=_text(entry.footage),
                     part=_text(entry.part),
                     given=given,
+                    extra=entry.extra,
                     **facts,
                 )
             )
@@ -93,7 +97,9 @@ def add_dataset(
         )
     merged = _merge(known, found, by_part=len(parts) >= ENOUGH_PARTS)
     videos = sorted([*(v for v in current if v.dataset != name), *merged], key=lambda v: (v.dataset, v.path, v.id))
-    version = store.split_and_save(videos, f"add {name}", shares)
+    videos = store.split(videos, shares)
+    first([video for video in videos if video.dataset == name])
+    version = store.save(videos, f"add {name}")
     return Added(version, listing.layout, len(merged) - len(known), listing.absent, listing.notes)
 
 
@@ -127,11 +133,18 @@ class _Intake:
         if content_id in self.by_id:
             return {"stamp": stamp} | {name: getattr(self.by_id[content_id], name) for name in FILE_FACTS}
         try:
-            source = open_source(stored)
-            self.prints[content_id] = fingerprint(source)
+            found = isolated(_look_into, stored, __name__)
         except UnreadableError as error:
-            return {"id": content_id, "stamp": stamp, "problem": error.cause}
-        return {"id": content_id, "stamp": stamp, **asdict(source.facts)}
+            found = Crash(error.cause)
+        if isinstance(found, Crash):
+            return {"id": content_id, "stamp": stamp, "problem": found.cause}
+        facts, self.prints[content_id] = found
+        return {"id": content_id, "stamp": stamp, **asdict(facts)}
+
+
+def _look_into(path: Path) -> tuple[Facts, np.ndarray]:
+    source = open_source(path)
+    return source.facts, fingerprint(source)
 
 
 def _merge(known: Sequence[Video], found: Sequence[Video], by_part: bool) -> list[Video]:

@@ -1,15 +1,15 @@
 """Audit a workspace's data, write the pages, and remember what was set aside."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, remove, write_json
-from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.findings import UNFIT, Audit, AuditSettings
+from reelgate.components.data.findings import FINDINGS, UNFIT, Audit, AuditSettings, page
 from reelgate.components.data.manifest import LABELS, Video
 from reelgate.components.data.store import Store
 
@@ -22,12 +22,8 @@ ADVICE = {
 }
 
 
-def page(workspace: Workspace, dataset: str | None = None) -> Path:
-    return workspace.reports / (f"datasets/{dataset}" if dataset else "training-data") / "index.html"
-
-
 def audit_and_report(
-    workspace: Workspace,
+    clips: ClipCache,
     videos: Sequence[Video],
     measures: tuple[pd.DataFrame, pd.DataFrame],
     settings: AuditSettings,
@@ -38,10 +34,12 @@ def audit_and_report(
     from reelgate.components.data.audit import audit
     from reelgate.components.data.page import write_dataset_page
 
+    workspace = clips.workspace
     folder = page(workspace, dataset).parent
     with atomic(folder) as scratch:
         result = audit(videos, measures, settings, scratch / "data-docs", dataset, labels)
-        write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, ClipCache(workspace))
+        write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, clips)
+        write_json(scratch / FINDINGS, [asdict(finding) for finding in result.findings])
         remove(folder)
     reasons = Store(workspace).unfit() | {v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos}
     write_json(workspace.unfit, {content_id: reason for content_id, reason in reasons.items() if reason})

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
 
 
@@ -48,6 +49,28 @@ class Dvc:
         from dvc.config import Config
 
         return bool(Config(str(self.workspace.root / ".dvc"))["core"].get("remote"))
+
+    def require_remote(self) -> None:
+        if not self.has_remote():
+            raise ReelgateError(
+                "There is no DVC remote. Add one with: dvc remote add --default shared s3://BUCKET/FOLDER"
+            )
+
+    def remote(self) -> Remote | None:
+        """The default remote, if it is a bucket or a folder."""
+        from dvc.config import Config
+
+        config = Config(str(self.workspace.root / ".dvc"))
+        name = config["core"].get("remote")
+        url = config["remote"].get(name, {}).get("url", "")
+        if not url.startswith("s3://"):
+            return Remote(url) if Path(url).is_absolute() else None
+        from dvc.fs import get_cloud_fs
+
+        kind, settings, _ = get_cloud_fs(config, name=name)
+        if kind.get_missing_deps():
+            return Remote(url)  # which says what to install when it is used
+        return Remote(url, dict(kind(**settings).fs_args))
 
     def erase(self, hashes: Collection[str]) -> list[str]:
         """Delete files by MD5 from every remote, and then from the cache. Returns the remotes' names."""

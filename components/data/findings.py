@@ -1,15 +1,24 @@
 """What an audit is told, and what it reports."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from reelgate.components.common.strict import Strict
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import Video
 
 # Reasons to set a video aside that lie in the video itself.
 UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
+
+
+FINDINGS = "findings.json"  # beside an audit's page
+
+
+def page(workspace: Workspace, dataset: str | None = None) -> Path:
+    return workspace.reports / (f"datasets/{dataset}" if dataset else "training-data") / "index.html"
 
 
 class AuditSettings(Strict):

@@ -1,10 +1,13 @@
 """The manifest: a row for each video of each dataset."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, suggest
+from reelgate.components.common.files import digest
 from reelgate.components.common.tables import read_rows, write_rows
 
 LABELS = ("real", "fake")
@@ -47,6 +50,7 @@ class Video:
     bit_rate: float = 0.0
 
     corrected: str = ""  # the label that it came with, if that was corrected
+    extra: str = ""  # the other columns of a user's manifest, as a JSON object
 
     @property
     def fake(self) -> bool:
@@ -72,6 +76,25 @@ def of_dataset(videos: Sequence[Video], name: str) -> list[Video]:
     names = {video.dataset for video in videos}
     advice = suggest(name, names) if names else "Add one with 'reelgate data add NAME PATH'."
     raise ReelgateError(f"There is no dataset '{name}'. {advice}")
+
+
+def contents_key(videos: Sequence[Video]) -> str:
+    return digest(sorted({(video.id, video.label) for video in videos}))
+
+
+def summary(videos: Sequence[Video]) -> dict[str, Any]:
+    """Of one dataset."""
+    sizes = Counter((video.split, video.label) for video in videos)
+    return {
+        "name": videos[0].dataset,
+        "role": videos[0].role,
+        "layout": ", ".join(sorted({video.layout for video in videos})),
+        "videos": len(videos),
+        **{label: sum(video.label == label for video in videos) for label in LABELS},
+        "groups": len({video.group for video in videos if video.split}),
+        "set_aside": sum(not video.split for video in videos),
+        "splits": {split: {label: sizes[split, label] for label in LABELS} for split in SPLITS},
+    }
 
 
 def in_scope(videos: Sequence[Video], dataset: str | None = None) -> list[Video]:

@@ -29,8 +29,8 @@ def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) 
         found, broken = 0.0, 0
         try:
             if not problem:
-                clips = cache.footage(content_id, [FACES, FLOW, *(i for i in inputs if i.kind == "flow")]).clips
-                faces = clips[FACES]
+                faces, flows = cache.clip(content_id, FACES), [FLOW, *(i for i in inputs if i.kind == "flow")]
+                clips = cache.footage(content_id, flows, pictures=False).clips
                 for row in np.flatnonzero(faces.faces == 0):
                     frames.append((content_id, float(sides(faces.boxes[row])), *_look_at(faces.pixels[row])))
                 found = len(set(faces.times)) / faces.sampled

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError, count, some
 from reelgate.components.common.files import file_hash, remove
+from reelgate.components.common.remote import Remote
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.manifest import Video, write_manifest
 from reelgate.components.data.store import Store, Version
+from reelgate.components.data.transfer import Transfer
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,14 @@ def purge(store: Store, content_id: str) -> Purged:
         workspace.stored_video(content_id)  # its name on the remote comes from its bytes
     # The remotes first: if one cannot be reached, the video is still known and the purge can be repeated.
     remotes = Dvc(workspace).erase([file_hash(stored, "md5")] if stored.exists() else [])
+    for remote in [Remote(str(workspace.root / ".dvc/cache")), Dvc(workspace).remote()]:
+        if remote:
+            Transfer(remote.hasty()).erase(content_id)
     remove(stored)
     store.fingerprints.erase([content_id])
     for derived in list(workspace.cache.glob(f"*/*/{content_id}.*")):
         remove(derived)
-    for shown in list(workspace.reports.glob(f"**/{content_id}.*")):
+    for shown in [*workspace.reports.glob(f"**/{content_id}.*"), *workspace.traffic.glob(f"**/{content_id}.*")]:
         remove(shown)
     for version in store.versions():
         kept = [video for video in store.at(version.name) if video.id != content_id]

@@ -5,14 +5,13 @@ holds every version, and going back to one copies no video.
 """
 
 import shutil
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from reelgate.components.common.errors import ReelgateError, suggest
-from reelgate.components.common.files import atomic, file_hash, now, read_json, write_json
+from reelgate.components.common.files import atomic, file_hash, now, read_cached, read_json, write_json
 from reelgate.components.common.tables import read_rows, write_rows
-from reelgate.components.common.workspace import OWN_REPOSITORY, Workspace
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.manifest import Video, read_manifest, write_manifest
@@ -37,12 +36,12 @@ class Store:
     def current(self) -> list[Video]:
         manifest = self.workspace.manifest
         if not manifest.exists() and manifest.with_suffix(".csv.dvc").exists():
-            raise ReelgateError(f"{manifest} is missing. Run 'dvc pull --allow-missing' in the workspace.")
+            raise ReelgateError(f"{manifest} is missing. Run 'reelgate pull'.")
         return read_manifest(manifest)
 
     def unfit(self) -> dict[str, str]:
         """Why the latest audit of each id set it aside."""
-        return read_json(self.workspace.unfit) if self.workspace.unfit.exists() else {}
+        return read_cached(self.workspace.unfit) or {}
 
     def as_audited(self) -> list[Video]:
         unfit = self.unfit()
@@ -62,15 +61,19 @@ class Store:
         """What outlasts every version: the sides that footage has had, and the ids that were purged."""
         return read_json(self._memory) if self._memory.exists() else {"sides": {}, "purged": []}
 
-    def split_and_save(self, videos: Sequence[Video], note: str, shares: Mapping[str, float] = SHARES) -> Version:
+    def split(self, videos: Sequence[Video], shares: Mapping[str, float] = SHARES) -> list[Video]:
         sides = self.memory()["sides"]
         looks = self.fingerprints.looks({video.id for video in videos if not video.problem}, known=sides)
-        return self.save(assign(videos, looks, sides, shares), note)
+        return assign(videos, looks, sides, shares)
+
+    def split_and_save(self, videos: Sequence[Video], note: str) -> Version:
+        return self.save(self.split(videos), note)
 
     def save(self, videos: Sequence[Video], note: str, purged: Sequence[str] = ()) -> Version:
         """Make these videos the current data, as a new version unless nothing has changed."""
         workspace, versions, memory = self.workspace, self.versions(), self.memory()
         if not versions or purged or list(videos) != self.current():
+            workspace.mark()
             versions.append(Version(f"d{len(versions) + 1}", now(), len(videos), note))
             stored = workspace.versions / f"{versions[-1].name}.csv"
             write_manifest(stored, videos)
@@ -81,7 +84,7 @@ class Store:
                 shutil.copyfile(stored, scratch)
         workspace.videos.mkdir(exist_ok=True)
         Dvc(workspace).track(workspace.videos, workspace.versions, workspace.manifest)
-        self._commit(f"Data {versions[-1].name}")
+        workspace.commit(f"Data {versions[-1].name}")
         return versions[-1]
 
     def restore(self, version: str) -> Version:
@@ -99,15 +102,3 @@ class Store:
             for v in self.current()
         ]
         return self.split_and_save(videos, f"relabel {content_id[:12]} as {label}")
-
-    def _commit(self, message: str) -> None:
-        """Commit DVC's pointers, so that git and DVC can go back too. Never in a repository of the user's."""
-
-        def git(*arguments: str) -> bytes:
-            return subprocess.run(["git", *arguments], cwd=self.workspace.root, capture_output=True).stdout
-
-        if (self.workspace.root / ".git").exists() and git("config", "--bool", OWN_REPOSITORY).strip() == b"true":
-            paths = ["data", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "params.yaml"]
-            nobody = [] if git("config", "user.email") else ["-c", "user.name=reelgate", "-c", "user.email="]
-            git("add", "--", *paths)
-            git(*nobody, "commit", "-m", message, "--", *paths)

@@ -37,3 +37,14 @@ def auc_gain(ours: Columns, theirs: Columns) -> Gain | None:
     if np.isnan(value := difference(np.ones(len(groups)))):
         return None
     return Gain(value, resampled(difference, groups), by_fold[~np.isnan(by_fold)])
+
+
+def rate_gain(ours: Columns, theirs: Columns) -> Gain | None:
+    """In right verdicts, each at its own model's threshold: recall on fakes, specificity on real videos."""
+    right = dict(zip(theirs.id, theirs.called == theirs.fake, strict=True))
+    ours = ours[np.isin(ours.id, theirs.id)]
+    if not len(ours.id):
+        return None
+    changes = (ours.called == ours.fake).astype(float) - [right[content_id] for content_id in ours.id]
+    resamples = resampled(lambda counts: counts @ changes / counts.sum(), ours.group)
+    return Gain(float(changes.mean()), resamples, np.zeros(0))

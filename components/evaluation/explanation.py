@@ -26,11 +26,10 @@ def write_explanation(page: Path, predictor: Predictor, file: Path) -> dict[str,
     footage = read_clips(file, predictor.inputs)
     outputs = predictor.outputs(footage)
     answer = predictor.answer(str(file), predictor.judge(footage, outputs))
-    faces: list[dict[str, Any]] = []
-    for face, means in predictor.means(footage, outputs).items():
-        streams = [_stream(predictor, footage, outputs, face, name) for name in means]
-        plot = _timeline(streams, predictor.scoring.threshold)
-        faces.append({"score": predictor.scoring.score(means), "streams": streams, "plot": plot})
+    explained = explain_faces(predictor, footage, outputs) if answer["faces"] else []
+    faces: list[dict[str, Any]] = [
+        face | {"plot": _timeline(face["streams"], predictor.scoring.threshold)} for face in explained
+    ]
     faces.sort(key=lambda face: -face["score"])
     write_page(
         page,
@@ -42,6 +41,17 @@ def write_explanation(page: Path, predictor: Predictor, file: Path) -> dict[str,
         faces=faces,
     )
     return answer
+
+
+def explain_faces(predictor: Predictor, footage: Footage, outputs: Outputs) -> list[dict[str, Any]]:
+    """As JSON, in the order of the answer's faces."""
+    return [
+        {
+            "score": predictor.scoring.score(means),
+            "streams": [_stream(predictor, footage, outputs, face, name) for name in means],
+        }
+        for face, means in predictor.means(footage, outputs).items()
+    ]
 
 
 def _stream(predictor: Predictor, footage: Footage, outputs: Outputs, face: int, name: str) -> dict[str, Any]:
@@ -71,7 +81,7 @@ def _stream(predictor: Predictor, footage: Footage, outputs: Outputs, face: int,
         "sequence": network.steps > 1,
         "weight": predictor.scoring.weights[name],
         "score": score(values.mean(axis=0)),
-        "times": times,
+        "times": times.tolist(),
         "scores": list(series),
         "pictures": [(clip.times[row], _shown(clip.pixels[row])) for row in rows[_some(len(rows), PICTURES)]],
         "heat": [

@@ -47,7 +47,7 @@ class Columns:
             fold=np.array(folds or [0] * len(table), int),
             **{name: np.array([getattr(row, name) for row in table]) for name in same},
         )
-        return columns[~np.isnan(columns.score)]
+        return columns[np.isfinite(columns.score)]
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(**{field.name: getattr(self, field.name)[rows] for field in fields(self)})
@@ -65,6 +65,18 @@ class Columns:
 
     def auc(self) -> dict[str, Any]:
         return self.measure("auc", ranking.auc_of(self.fake, self.score, self.fold))
+
+    def rate(self, name: str) -> dict[str, Any]:
+        found = self.rates().get(name, {})
+        return {name: found.get("value"), f"{name}_interval": found.get("interval")}
+
+    def rates(self) -> dict[str, Any]:
+        return _rates(self.cells, self.group, len(self.id) / sum(self.sizes)) if len(self.id) else {}
+
+    @property
+    def cells(self) -> np.ndarray:
+        fake, called = self.fake, self.called
+        return np.column_stack([fake & called, ~fake & called, fake & ~called, ~fake & ~called])
 
     def against_reals(self, chosen: np.ndarray) -> dict[str, Any]:
         """The figures of some of the fakes."""
@@ -107,7 +119,6 @@ def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dic
     """
     c = Columns.of(table, folds)
     fakes, reals = c.sizes
-    cells = np.column_stack([c.fake & c.called, ~c.fake & c.called, c.fake & ~c.called, ~c.fake & ~c.called])
     return {
         **c.auc(),
         "videos": fakes + reals,
@@ -123,8 +134,8 @@ def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dic
             | c.measure("recall", recall_of(c.fake, c.score, rate) if reals >= needed else lambda _: np.nan)
             for rate, needed in REALS_NEEDED.items()
         },
-        "confusion": dict(zip(["tp", "fp", "fn", "tn"], cells.sum(axis=0).tolist(), strict=True)),
-        "rates": _rates(cells, c.group, len(cells) / (fakes + reals)) if len(cells) else {},
+        "confusion": dict(zip(["tp", "fp", "fn", "tn"], c.cells.sum(axis=0).tolist(), strict=True)),
+        "rates": c.rates(),
         "methods": {
             str(method): c.against_reals(c.method == method) | {"novelty": _one_of(c.novelty[c.method == method])}
             for method in sorted(set(c.method[c.fake]) - {""})

@@ -1,23 +1,16 @@
 """Score tables: a row for each video that a model was tried on."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from math import isnan, nan
+from math import isfinite, nan
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from reelgate.components.common.errors import UnreadableError
-from reelgate.components.common.parallel import in_threads
-from reelgate.components.common.progress import track
 from reelgate.components.common.tables import export_file
-from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.manifest import Video, method_name
-from reelgate.components.inference.fusion import Outputs
-from reelgate.components.inference.predictor import Predictor, Verdict
-from reelgate.components.video.clips import Footage
 
-Result = TypeVar("Result")
 NOVELTIES = ("seen", "unseen", "unknown")
 
 
@@ -32,42 +25,27 @@ class Score:
     verdict: str
     score: float  # NaN where the model abstained
     novelty: str = ""  # of a fake's method to the model: one of NOVELTIES
+    extra: str = ""  # as in the manifest
 
     @property
     def abstained(self) -> bool:
-        return isnan(self.score)
+        return not isfinite(self.score)
+
+    @property
+    def failed(self) -> bool:
+        """The model ran, and gave no number."""
+        return self.abstained and self.verdict != "abstain"
 
 
-def run_model(
-    predictor: Predictor,
-    videos: Sequence[Video],
-    cache: ClipCache,
-    read: Callable[[Footage, Outputs], Result],
-) -> Iterator[Result | None]:
-    """`read` of the model's outputs for each video, or None for one that does not decode."""
-
-    def run(video: Video) -> Result | None:
-        try:
-            footage = cache.footage(video.id, predictor.inputs)
-        except UnreadableError:
-            return None
-        return read(footage, predictor.outputs(footage))
-
-    cache.fill((video.id for video in videos), predictor.inputs)
-    return track(in_threads(run, videos), "Scoring", len(videos))
+COLUMNS = [field.name for field in fields(Score) if field.name != "extra"]
 
 
-def score_videos(predictor: Predictor, videos: Sequence[Video], cache: ClipCache) -> list[Score]:
-    verdicts = run_model(predictor, videos, cache, predictor.judge)
-    return [row_for(video, found, predictor.bundle.methods) for video, found in zip(videos, verdicts, strict=True)]
-
-
-def row_for(v: Video, found: Verdict | None, methods: Sequence[str] | None) -> Score:
+def row_for(v: Video, verdict: str, score: float | None, methods: Sequence[str] | None) -> Score:
     """`methods` are those that the model was trained on."""
     known = method_name(v.method, v.dataset) in (methods or ())
-    novelty = "seen" if known else "unseen" if v.method and methods is not None else "unknown"
-    verdict, score = (found.verdict, found.score) if found and found.score is not None else ("abstain", nan)
-    return Score(v.path, v.dataset, v.id, v.label, v.method, v.group, verdict, score, novelty if v.fake else "")
+    novelty = ("seen" if known else "unseen" if v.method and methods is not None else "unknown") if v.fake else ""
+    score = nan if score is None else score
+    return Score(v.path, v.dataset, v.id, v.label, v.method, v.group, verdict, score, novelty, v.extra)
 
 
 def ties_of(videos: Sequence[Video]) -> list[str]:
@@ -84,8 +62,11 @@ def unseen(videos: Sequence[Video], seen: Sequence[str], fingerprints: Fingerpri
 
 
 def exported(score: Score) -> dict[str, Any]:
-    return asdict(score) | ({"score": ""} if score.abstained else {})
+    row = asdict(score) | ({"score": ""} if score.abstained else {})
+    return row | {f"extra.{name}": value for name, value in json.loads(row.pop("extra") or "{}").items()}
 
 
 def export_scores(path: Path, scores: Sequence[Score]) -> None:
-    export_file(path, [field.name for field in fields(Score)], map(exported, scores))
+    rows = [exported(score) for score in scores]
+    others = sorted({name for row in rows for name in row if name.startswith("extra.")})
+    export_file(path, [*COLUMNS, *others], rows)

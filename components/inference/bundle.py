@@ -10,13 +10,12 @@ from torch import Tensor, nn
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_versioned, write_json
-from reelgate.components.common.workspace import CARD
+from reelgate.components.common.workspace import CARD, WEIGHTS
 from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.inference.fusion import Calibration, Scoring
 
 FORMAT = 2
-WEIGHTS = "weights.safetensors"
 
 
 @dataclass(frozen=True)

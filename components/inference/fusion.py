@@ -67,6 +67,9 @@ class Scoring:
         """The probability that one face is fake."""
         return float(self.calibrations[combination(means)](self.raw(means)))
 
+    def verdict(self, score: float) -> str:
+        return "abstain" if np.isnan(score) else "fake" if score >= self.threshold else "real"
+
     def _comparable(self, name: str, outputs: np.ndarray) -> np.ndarray:
         if not self.members:
             return outputs

@@ -1,5 +1,6 @@
 """Verdicts, for the command line, the service and evaluation alike."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from reelgate.components.common.parallel import in_threads
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Outputs, face_means
 from reelgate.components.video.clips import Clip, Footage, read_clips
+
+NOT_A_NUMBER = "the model's output is not a number"
 
 
 @dataclass(frozen=True)
@@ -88,9 +91,13 @@ class Predictor:
         return dict(sorted(faces.items()))
 
     def judge(self, footage: Footage, outputs: Outputs) -> Verdict:
+        if not all(np.isfinite(values).all() for values in outputs.values()):
+            return Verdict("abstain", None, NOT_A_NUMBER, [])
         faces = [self._face(face, means, footage, outputs) for face, means in self.means(footage, outputs).items()]
         if not faces:
             return Verdict("abstain", None, "; ".join([self._why_not(footage), *footage.notes]), [])
+        if not all(math.isfinite(face.score) for face in faces):
+            return Verdict("abstain", None, NOT_A_NUMBER, [])
         suspect, threshold = max(faces, key=lambda face: face.score), self.scoring.threshold
         fake = suspect.score >= threshold
         reasons = [f"the score is {'at or above' if fake else 'below'} the threshold of {threshold:.2f}"]

@@ -3,6 +3,8 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.detectors.capsule_lstm import PICKS
 from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
@@ -125,13 +127,16 @@ def leakage(choices: Choices) -> list[Arm]:
     ]
 
 
-def ingredients(_: Choices) -> list[Arm]:
+def ingredients(choices: Choices) -> list[Arm]:
+    # A preset that trains on self-blends alone would leave no arm that mixes them with the data's fakes.
+    blend = choices.settings("self-blend")["training"]["blend"]
+    mixed = {"blend": 0.5} if np.ravel(blend)[0] == 1 else {}
     gentle = {"augment": dict.fromkeys(["rescale", "blur", "recompress"], 0)}
     recipes: dict[str, dict[str, Any]] = {
         "plain": gentle | {"pairs": False, "blend": 0},
         "pairs": gentle | {"blend": 0},
-        "pairs, self-blends": gentle,
-        "pairs, self-blends, degradation": {},
+        "pairs, self-blends": gentle | mixed,
+        "pairs, self-blends, degradation": mixed,
         "self-blends alone": gentle | {"blend": 1},
     }
     return [Arm(label, "self-blend", {"training": training}) for label, training in recipes.items()]

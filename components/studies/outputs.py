@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import load_file
 
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.compute import one_thread
 from reelgate.components.common.files import atomic
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.clip_cache import ClipCache, is_whole_array
 from reelgate.components.training.examples import Example
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import LEARNED, Job, Worker
-from reelgate.components.training.settings import SweepSettings
 
 SIDES = ("val", "test")
 
@@ -28,12 +29,21 @@ def store_outputs(jobs: Mapping[str, Job], workspace: Workspace, settings: Sweep
     todo = {key: job for key, job in jobs.items() if _missing(job)}
     if not todo:
         return
+    clips = ClipCache(workspace, settings)
+    for job in todo.values() if clips.cluster else ():  # this runs here, so the pictures are fetched
+        for example in [*job.examples.train, *job.examples.val, *job.examples.test]:
+            clips.clip(example.id, job.stream.input)
     for job in track(with_features(todo, workspace.cache, settings.feature_bytes).values(), "Testing", len(todo)):
         _store(job, _missing(job))
 
 
 def _missing(job: Job) -> list[tuple[Example, str]]:
-    return [(e, side) for side in SIDES for e in getattr(job.examples, side) if not output_file(job, e, side).exists()]
+    return [
+        (e, side)
+        for side in SIDES
+        for e in getattr(job.examples, side)
+        if not is_whole_array(output_file(job, e, side))
+    ]
 
 
 def _store(job: Job, missing: Sequence[tuple[Example, str]]) -> None:

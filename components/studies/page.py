@@ -7,7 +7,7 @@ from typing import Any
 from reelgate.components.common.pages import write_page
 from reelgate.components.common.tables import export_file
 from reelgate.components.evaluation.metrics import RATES, Columns
-from reelgate.components.evaluation.scores import exported
+from reelgate.components.evaluation.scores import COLUMNS, exported
 from reelgate.components.studies import plots
 from reelgate.components.studies.design import Study
 from reelgate.components.studies.results import Outcome
@@ -44,7 +44,7 @@ def write_study(
         for outcome in own
         for row in outcome.table
     ]
-    export_file(folder / SCORES, list(scores[0]), scores)
+    export_file(folder / SCORES, ["arm", "fold", "seed", *COLUMNS], scores)
 
 
 def _figure_rows(arms: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:

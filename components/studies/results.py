@@ -9,7 +9,6 @@ import numpy as np
 from reelgate.components.data.manifest import Video, methods_in
 from reelgate.components.evaluation.scores import Score, row_for
 from reelgate.components.inference.fusion import Scoring, face_means
-from reelgate.components.inference.predictor import Verdict
 from reelgate.components.studies.outputs import output_file
 from reelgate.components.studies.rounds import Round
 from reelgate.components.training.calibration import calibrate
@@ -48,8 +47,7 @@ def conclude(one: Round, per_frame: bool) -> Outcome | None:
     videos, tested = _table(jobs, one.tested, "test", per_frame)
     rows = []
     for video, score in zip(videos, tested.by_video(tested.scores(scoring)).tolist(), strict=True):
-        verdict = Verdict("fake" if score >= scoring.threshold else "real", score, "", [])
-        rows.append(row_for(video, None if np.isnan(score) else verdict, methods))
+        rows.append(row_for(video, scoring.verdict(score), score, methods))
     votes = tested.by_video(vote(scoring.mix(tested.means))) == 1 if tested.means else np.zeros(len(rows), bool)
     return Outcome(one, point, jobs, scoring, rows, votes.tolist())
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.strict import merged
@@ -14,11 +15,11 @@ from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.evaluation.scores import ties_of, unseen
 from reelgate.components.studies.design import Arm, Choices, Study, Unit
 from reelgate.components.studies.folds import Fold, make_folds
-from reelgate.components.training.examples import Examples, read
+from reelgate.components.training.examples import Examples
+from reelgate.components.training.gathering import read
 from reelgate.components.training.grid import Point, Training, expand
 from reelgate.components.training.jobs import Job
 from reelgate.components.training.runner import Runner
-from reelgate.components.training.settings import SweepSettings
 from reelgate.components.training.sweep import make_jobs
 
 Grid = tuple[list[Point], list[Training]]
@@ -46,7 +47,12 @@ def grid_of(arm: Arm, study: Study, choices: Choices) -> Grid:
 
 
 def lay_out(
-    arms: Sequence[tuple[Arm, Grid]], choices: Choices, videos: Sequence[Video], holdouts: Sequence[Video], store: Store
+    arms: Sequence[tuple[Arm, Grid]],
+    choices: Choices,
+    videos: Sequence[Video],
+    holdouts: Sequence[Video],
+    store: Store,
+    settings: SweepSettings,
 ) -> list[Round]:
     clips = ClipCache(store.workspace)
 
@@ -67,7 +73,7 @@ def lay_out(
         for fold, tested in folds(arm.split):
             fit = [video for video in fold.side("train", "val") if arm.dataset in ("", video.dataset)]
             for seed in choices.seeds:
-                jobs = make_jobs(store.workspace, fit, trainings, seed)
+                jobs = make_jobs(store.workspace, fit, trainings, seed, settings)
                 jobs = {key: _in_fold(job, fold, tested, clips) for key, job in jobs.items()}
                 rounds.append(Round(arm, fold, seed, points, jobs, fit, tested))
     return rounds

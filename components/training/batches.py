@@ -11,6 +11,8 @@ from reelgate.components.detectors.base import Recipe, Stream
 from reelgate.components.training.examples import Example
 from reelgate.components.video.blending import self_blend
 
+FULL_SHARE = 20  # videos of a class. A dataset with fewer gets that much less, or it would be learned by heart
+
 
 class Draw(NamedTuple):
     example: Example
@@ -89,4 +91,6 @@ def _source(example: Example) -> str:
 
 def _chances(examples: Sequence[Example]) -> np.ndarray:
     sizes = Counter(example.dataset for example in examples)
-    return np.array([1 / (sizes[example.dataset] * len(sizes)) for example in examples])
+    shares = {dataset: min(size, FULL_SHARE) for dataset, size in sizes.items()}
+    total = sum(shares.values())
+    return np.array([shares[example.dataset] / (sizes[example.dataset] * total) for example in examples])

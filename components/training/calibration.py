@@ -14,14 +14,16 @@ LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets 
 PULL = 20  # on an ensemble's weights towards equal ones, which about this many videos outweigh
 
 
-def calibrate(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
+def calibrate(weights: Mapping[str, float | None], table: FaceTable, false_positives: float | None = None) -> Scoring:
     scoring, calibrations = weigh(weights, table), {}
     for size in range(1, len(table.means) + 1):
         for names in combinations(table.means, size):
             part = table.seen_by(names)
             calibrations[combination(names)] = fit(*part.labelled(scoring.raw(part.means)))
     scoring = replace(scoring, calibrations=calibrations)
-    return replace(scoring, threshold=best_threshold(*table.labelled(table.scores(scoring))))
+    fake, scores = table.labelled(table.scores(scoring))
+    threshold = threshold_for(fake, scores, false_positives) if false_positives else best_threshold(fake, scores)
+    return replace(scoring, threshold=threshold)
 
 
 def weigh(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
@@ -68,3 +70,13 @@ def best_threshold(fake: np.ndarray, scores: np.ndarray) -> float:
     candidates = np.array([0.5, *(distinct[1:] + distinct[:-1]) / 2])
     missed, passed = (np.searchsorted(np.sort(scores[kind]), candidates) / kind.sum() for kind in (fake, ~fake))
     return float(candidates[np.lexsort((np.abs(candidates - 0.5), (missed - passed).round(9)))[0]])
+
+
+def threshold_for(fake: np.ndarray, scores: np.ndarray, rate: float) -> float:
+    """Just above the k-th highest of n real videos, which a new real video passes with a chance of k / (n + 1).
+
+    With too few real videos for the rate, it is above them all.
+    """
+    reals = np.sort(scores[~fake])[::-1]
+    edge = reals[max(1, int(rate * (len(reals) + 1) + 1e-9)) - 1]
+    return float(max((edge + scores[scores > edge].min(initial=1)) / 2, np.nextafter(edge, 2)))

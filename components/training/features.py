@@ -14,6 +14,7 @@ from reelgate.components.common.compute import best_device, one_thread
 from reelgate.components.common.files import atomic, digest, remove
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
+from reelgate.components.data.clip_cache import is_whole_array
 from reelgate.components.layers.trunks import Trunk
 from reelgate.components.training.batches import stored
 from reelgate.components.training.examples import Example
@@ -66,6 +67,6 @@ def _store(trunk: Trunk, pixels: Path, videos: Sequence[Example], folder: Path) 
         with atomic(folder / f"{example.id}.npy") as scratch:
             np.save(scratch, encode(trunk, torch.tensor(stored(pixels, example))).contiguous().numpy())
 
-    missing = [example for example in videos if not (folder / f"{example.id}.npy").exists()]
+    missing = [example for example in videos if not is_whole_array(folder / f"{example.id}.npy")]
     for _ in track(in_threads(work, missing), "Running the trunk", len(missing)):
         pass

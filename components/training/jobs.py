@@ -1,16 +1,20 @@
 """One training of one stream: what it reads, what it leaves in its folder, and its network at work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from reelgate.components.common.compute import batch_size, best_device, mixed_precision
-from reelgate.components.common.files import read_json
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import read_json, remove
 from reelgate.components.detectors.base import Stream
 from reelgate.components.training.batches import stored
 from reelgate.components.training.examples import Example, Examples
@@ -22,11 +26,13 @@ CODE = (
     "detectors",
     "inference/fusion.py",
     "training/examples.py",
+    "training/gathering.py",
     "training/batches.py",
     "training/jobs.py",
     "training/loop.py",
 )
 CURVE, SECONDS, LEARNED, OUTPUTS = "curve.json", "seconds.json", "learned.safetensors", "val.npz"
+CHECKPOINT = "checkpoint.pt"
 
 Epoch = dict[str, float]  # a point of a learning curve
 
@@ -46,6 +52,21 @@ class Job:
     @property
     def source(self) -> Path:
         return self.features or self.examples.pixels
+
+    def mend(self) -> None:
+        """Start afresh if one of its files was cut short. The same seed then gives the same result."""
+        readers: dict[str, Callable[[Path], Any]] = {
+            CURVE: read_json,
+            LEARNED: lambda path: safe_open(path, "pt"),
+            OUTPUTS: lambda path: ZipFile(path).close(),
+            CHECKPOINT: lambda path: ZipFile(path).close(),
+        }
+        try:
+            for name, read in readers.items():
+                if (self.folder / name).exists():
+                    read(self.folder / name)
+        except (ReelgateError, SafetensorError, BadZipFile):
+            remove(self.folder)
 
     def kept(self, curve: Sequence[Epoch]) -> Epoch:
         """The best is chosen by loss, which is steadier than AUC on few videos."""

@@ -15,11 +15,10 @@ from reelgate.components.common.parallel import in_threads
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import face_means, probability
 from reelgate.components.training.batches import Couple, Sampler, load_batch
-from reelgate.components.training.jobs import CURVE, LEARNED, OUTPUTS, SECONDS, Epoch, Job, Worker
+from reelgate.components.training.jobs import CHECKPOINT, CURVE, LEARNED, OUTPUTS, SECONDS, Epoch, Job, Worker
 from reelgate.components.video import mtcnn
 
 WARM_UP = 0.1  # of all steps
-CHECKPOINT = "checkpoint.pt"
 
 
 def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = lambda _: None) -> None:

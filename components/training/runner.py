@@ -4,13 +4,17 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 
+from reelgate.components.cluster.connection import connected
+from reelgate.components.cluster.node import installed_code
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.errors import ReelgateError, count
+from reelgate.components.common.files import digest
 from reelgate.components.common.progress import advance, say
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.transfer import Transfer
+from reelgate.components.training.away import Away
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import Epoch, Job
-from reelgate.components.training.ray_cluster import connected
-from reelgate.components.training.settings import SweepSettings
 
 
 class Runner(ExitStack):
@@ -22,7 +26,10 @@ class Runner(ExitStack):
         super().__init__()
         self.workspace, self.jobs, self.names, self.settings = workspace, dict(jobs), names, settings
         self.errors: dict[str, str] = {}
+        for job in self.jobs.values():
+            job.mend()
         self.started = False
+        self.away: Away | None = None
 
     def run(self, targets: Mapping[str, int]) -> None:
         left = {key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors}
@@ -36,6 +43,11 @@ class Runner(ExitStack):
                 budget = self.settings.feature_bytes
                 self.jobs |= with_features({key: self.jobs[key] for key in fresh}, self.workspace.cache, budget)
             self.enter_context(connected(self.settings.address))
+            if self.settings.address:
+                from reelgate.components.cluster.tasks import clear_nodes
+
+                self.away = Away(Transfer.of(self.workspace), digest(str(self.workspace.root)), installed_code())
+                self.callback(clear_nodes, self.away.scope)
         from tensorboardX import SummaryWriter
 
         from reelgate.components.training.ray_tune import run_trials
@@ -53,13 +65,14 @@ class Runner(ExitStack):
 
         advance("Training epochs", 0, total)
         todo.sort(key=lambda key: -_effort(self.jobs[key]))  # long ones first, so that all end together
-        self.errors |= run_trials({key: (self.jobs[key], targets[key]) for key in todo}, self.settings, on_epoch)
+        trials = {key: (self.jobs[key], targets[key]) for key in todo}
+        self.errors |= run_trials(trials, self.settings, on_epoch, self.away)
         advance("Training epochs", total, total)
 
     def raise_errors(self) -> None:
         if self.errors:
             lines = [
-                f"{len(self.errors)} of {count(len(self.jobs), 'training')} failed, each after a second try:",
+                f"{len(self.errors)} of {count(len(self.jobs), 'training')} failed, each after more than one try:",
                 *(f"  {self.names[key]}: {error}" for key, error in self.errors.items()),
                 "The others are kept. Mend the cause or leave these settings out, and run the command again.",
             ]

@@ -13,14 +13,17 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video, methods_in
 from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.evaluation.metrics import auc, balanced_loss
-from reelgate.components.evaluation.scores import run_model, ties_of
+from reelgate.components.evaluation.observations import Observation, properties
+from reelgate.components.evaluation.running import run_model
+from reelgate.components.evaluation.scores import ties_of
 from reelgate.components.inference.bundle import Bundle
-from reelgate.components.inference.fusion import Scoring
+from reelgate.components.inference.fusion import Outputs, Scoring
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.calibration import calibrate, weigh
 from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.jobs import LEARNED, OUTPUTS
+from reelgate.components.video.clips import Footage
 
 
 def rank(
@@ -63,18 +66,35 @@ def trained_network(stream: Stream, folder: Path) -> Network:
 
 
 def build(
-    point: Point, trainings: Sequence[Training], videos: Sequence[Video], results: Path, clips: ClipCache
-) -> Bundle:
+    point: Point,
+    trainings: Sequence[Training],
+    videos: Sequence[Video],
+    results: Path,
+    clips: ClipCache,
+    false_positives: float | None = None,
+) -> tuple[Bundle, list[Observation]]:
     """The point's streams as one model, calibrated on the validation videos as the service would score them."""
     by_key = {training.key: training for training in trainings}
     streams = {name: by_key[key].stream() for name, key in point.trainings.items()}
     networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
     bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
 
-    predictor, val = Predictor(bundle), [video for video in videos if video.split == "val"]
+    val = [video for video in videos if video.split == "val"]
+    seen = dict(run_model(Predictor(bundle), sorted({video.id for video in val}), clips, _look))
+    looks = [seen[video.id] or ({}, 0.0) for video in val]
     found: dict[str, dict[tuple[int, int], np.ndarray]] = {name: {} for name in streams}
-    for number, faces in enumerate(run_model(predictor, val, clips, predictor.means)):
-        for face, means in (faces or {}).items():
+    for number, (faces, _) in enumerate(looks):
+        for face, means in faces.items():
             for name, mean in means.items():
                 found[name][number, face] = mean
-    return replace(bundle, scoring=calibrate(point.weights, FaceTable.of([video.fake for video in val], found)))
+    table = FaceTable.of([video.fake for video in val], found)
+    scoring = calibrate(point.weights, table, false_positives)
+    observations = []
+    for video, score, (_, face_size) in zip(val, table.by_video(table.scores(scoring)).tolist(), looks, strict=True):
+        verdict = scoring.verdict(score)
+        observations.append(Observation(video.id, video.label, verdict, score, **properties(video, face_size)))
+    return replace(bundle, scoring=scoring), observations
+
+
+def _look(predictor: Predictor, footage: Footage, outputs: Outputs) -> tuple[dict[int, Outputs], float]:
+    return predictor.means(footage, outputs), footage.face_size

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.code import code_digest
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
@@ -13,11 +14,10 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
-from reelgate.components.training.examples import gather
+from reelgate.components.training.gathering import gather
 from reelgate.components.training.grid import Training, inputs_of
 from reelgate.components.training.jobs import CODE, LEARNED, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
-from reelgate.components.training.settings import SweepSettings
 
 HALFWAY = 0.5  # of the epochs: where hopeless trials stop
 LEAST_GAP = 0.05  # of AUC
@@ -31,6 +31,7 @@ class Trial:
     status: str  # trained, stopped, or "no data" where its input finds nothing to learn from
     curve: list[Epoch]
     kept: Epoch | None = None
+    folder: str = ""  # in the cache
 
 
 def run_sweep(
@@ -42,7 +43,7 @@ def run_sweep(
     results: Path,
 ) -> list[Trial]:
     """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
-    jobs = make_jobs(workspace, videos, trainings, seed)
+    jobs = make_jobs(workspace, videos, trainings, seed, settings)
     if not jobs:
         raise ReelgateError(why_untrainable(trainings))
     names = {training.key: training.name for training in trainings}
@@ -58,6 +59,8 @@ def run_sweep(
     trials = []
     for training in {training.key: training for training in trainings}.values():
         trial = Trial(key := training.key, training.name, training.stream_name, "no data", [])
+        if key in jobs:
+            trial = replace(trial, folder=jobs[key].folder.name)
         if key in stopped:
             trial = replace(trial, status="stopped", curve=jobs[key].curve[: halfway[key]])
         elif key in jobs:
@@ -70,10 +73,14 @@ def run_sweep(
 
 
 def make_jobs(
-    workspace: Workspace, videos: Sequence[Video], trainings: Sequence[Training], seed: int
+    workspace: Workspace,
+    videos: Sequence[Video],
+    trainings: Sequence[Training],
+    seed: int,
+    settings: SweepSettings | None = None,
 ) -> dict[str, Job]:
     """One for each training that finds something to learn from."""
-    cache = ClipCache(workspace)
+    cache = ClipCache(workspace, settings)
     cache.fill((video.id for video in videos), inputs_of(trainings))
     data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos))
     examples, jobs = {}, {}

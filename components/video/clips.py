@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from reelgate.components.common.compute import one_thread
-from reelgate.components.video.boxes import overlap, squared
+from reelgate.components.video.boxes import overlap, sides, squared
 from reelgate.components.video.crop import cut, filtered, grey
 from reelgate.components.video.damage import Damage, Damaged
 from reelgate.components.video.decode import open_source
@@ -17,6 +17,7 @@ from reelgate.components.video.flow import flow_picture, lucas_kanade
 from reelgate.components.video.inputs import Input
 from reelgate.components.video.landmarks import aligned
 from reelgate.components.video.picking import Picker
+from reelgate.components.video.source import Facts
 from reelgate.components.video.tracks import Sighting, attribute, link
 
 STAYS_IN_BOX = 0.3  # the overlap of a face's two boxes that a flow picture needs
@@ -52,6 +53,13 @@ class Clip:
 class Footage:
     clips: dict[Input, Clip]
     notes: list[str]  # damage to the file
+    facts: Facts | None = None  # where it comes straight from the file
+
+    @property
+    def face_size(self) -> float:
+        """Of the most prominent face, in pixels; 0 if there is none."""
+        boxes = [clip.boxes[clip.faces == clip.faces.min()] for clip in self.clips.values() if len(clip.faces)]
+        return round(float(np.median(sides(boxes[0]))), 1) if boxes else 0.0
 
 
 @dataclass
@@ -135,4 +143,4 @@ def read_clips(path: Path, inputs: Iterable[Input], damage: Damage | None = None
     owners: dict[Sighting, int | None] = {}
     for sightings in seen:
         owners.update(zip(sightings, attribute(sightings, tracks), strict=True))
-    return Footage({cutter.spec: cutter.clip(owners, source.times) for cutter in cutters}, source.notes)
+    return Footage({cutter.spec: cutter.clip(owners, source.times) for cutter in cutters}, source.notes, source.facts)

@@ -15,12 +15,12 @@ class Input(Strict):
     samples: int = Field(ge=1, le=512)  # at most this many
     size: int = Field(ge=32, le=1024)
     margin: float = Field(ge=0.5, le=3)  # the crop's side over the face's longer side
-    sharpen: float = Field(0, ge=0, le=5)
-    blur: float = Field(0, ge=0, le=5)
+    sharpen: float = Field(0.0, ge=0, le=5)
+    blur: float = Field(0.0, ge=0, le=5)
     align: bool = False  # turn the crop so that the eyes are level
     pick: Pick = "spread"
     burst: int = Field(1, ge=1, le=32)  # with `spread`: each sample is this many consecutive frames
-    seconds: float = Field(0, ge=0, le=60)  # with `first`: spread the samples over this time
+    seconds: float = Field(0.0, ge=0, le=60)  # with `first`: spread the samples over this time
 
     @property
     def reach(self) -> int:

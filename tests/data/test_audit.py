@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reelgate.components.data import auditing
+from reelgate.components.data import auditing, findings
 from reelgate.components.data.audit import audit
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.expectations import Checker, Limit
@@ -89,7 +89,7 @@ def test_luck_is_not_a_shortcut():
 def audited(store, name):
     videos = store.current()
     found = measure(videos, ClipCache(store.workspace), [])
-    return auditing.audit_and_report(store.workspace, videos, found, AuditSettings(), name)
+    return auditing.audit_and_report(ClipCache(store.workspace), videos, found, AuditSettings(), name)
 
 
 def test_uadfv_has_a_shortcut(store, samples):
@@ -127,7 +127,7 @@ def test_the_dataset_page(store, tmp_path):
     encode(folder / "<script>.mp4", [np.zeros((64, 64, 3), np.uint8)] * 3)
     add(store, "a", folder, role="holdout")
     audited(store, "a")
-    page = auditing.page(store.workspace, "a")
+    page = findings.page(store.workspace, "a")
     assert "&lt;script&gt;.mp4<td>real<td>no-face" in page.read_text()
     assert len(list(page.parent.glob("sheets/*.jpg"))) == 1
     assert [video.split for video in store.as_audited()] == ["", "test"]

@@ -1,12 +1,11 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
-import time
 
 import pytest
 
+from benchmarks.parts import KEYS, s3_server
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
 from reelgate.components.data import adding
@@ -129,21 +128,10 @@ def test_unreadable_files_are_set_aside_until_they_are_mended(store, folder):
 def s3(tmp_path, monkeypatch):
     if not shutil.which("rclone"):
         pytest.skip("needs rclone 1.65 or later as an S3 server")
-    (bucket := tmp_path / "s3/bucket").mkdir(parents=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
-    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
-    command = ["rclone", "serve", "s3", bucket.parent, "--addr", f"127.0.0.1:{port}", "--auth-key", "key,secret"]
-    with subprocess.Popen([*command, "--config", os.devnull, "--cache-dir", tmp_path / "rclone"]) as server:
-        for _ in range(100):
-            with socket.socket() as client:
-                if not client.connect_ex(("127.0.0.1", port)):
-                    break
-            time.sleep(0.1)
-        yield bucket, f"http://127.0.0.1:{port}"
-        server.terminate()
+    for name, value in (KEYS | {"AWS_MAX_ATTEMPTS": "1"}).items():
+        monkeypatch.setenv(name, value)
+    with s3_server(tmp_path) as server:
+        yield tmp_path / "s3/bucket", server.url
 
 
 def test_a_purge_reaches_every_version_the_caches_and_the_remote(store, folder, s3):

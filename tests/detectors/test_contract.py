@@ -1,5 +1,8 @@
 """What every detector in the catalogue promises."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -8,12 +11,14 @@ from PIL import Image
 from reelgate.components.common.compute import best_device
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.explanation import write_explanation
 from reelgate.components.evaluation.metrics import balanced_loss
-from reelgate.components.evaluation.scores import run_model, score_videos
+from reelgate.components.evaluation.running import run_model
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.grid import expand
+from reelgate.serving.pool import Pool
 from tests.helpers import all_frames, fit, tiny
 
 
@@ -35,17 +40,23 @@ def test_the_built_model_scores_as_the_sweep_said(small, trained):
     workspace, videos = small
     _, figures, _, predictor = trained
     val = [video for video in videos if video.split == "val"]
-    found = run_model(predictor, val, ClipCache(workspace), predictor.means)
-    raw = np.array([max(map(predictor.scoring.raw, faces.values())) for faces in found])
+    found = run_model(predictor, [video.id for video in val], ClipCache(workspace), Predictor.means)
+    raw = np.array([max(map(predictor.scoring.raw, faces.values())) for _, faces in found])
     assert balanced_loss(np.array([video.fake for video in val]), raw) == pytest.approx(figures["loss"], abs=5e-3)
 
 
-def test_once_saved_it_scores_a_file_as_evaluation_did(small, trained):
+def test_once_saved_it_gives_a_file_one_score_in_evaluation_prediction_and_service(small, trained, tmp_path):
     workspace, videos = small
     *_, bundle, loaded = trained
-    evaluated = score_videos(Predictor(bundle), videos[:2], ClipCache(workspace))
-    answers = loaded.predict_all([video.path for video in videos[:2]])
+    bundle.save(tmp_path)
+    evaluated = ScoreBook(tmp_path, ClipCache(workspace)).scores(videos[:2])
+    answers = list(loaded.predict_all([video.path for video in videos[:2]]))
     assert [answer["score"] for answer in answers] == pytest.approx([row.score for row in evaluated], abs=1e-6)
+    pool = Pool(tmp_path, "", 1, tmp_path)
+    served, _ = pool.score(Path(videos[0].path), videos[0].path, explain=True, seconds=600)
+    pool.retire()
+    assert len(json.loads(json.dumps(served.pop("explained"), allow_nan=False))) == len(served["faces"])
+    assert served == answers[0]
 
 
 @torch.no_grad()

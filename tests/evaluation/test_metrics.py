@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from reelgate.components.evaluation.comparison import auc_gain
 from reelgate.components.evaluation.metrics import Columns, calibration_error, summarise
 from reelgate.components.evaluation.ranking import auc_of
-from reelgate.components.evaluation.report import write_report
+from reelgate.components.evaluation.report import make_report
 from reelgate.components.evaluation.scores import Score, export_scores, row_for
 from tests.helpers import video
 
@@ -100,7 +100,7 @@ def test_recall_at_a_false_positive_rate_needs_enough_real_videos():
 
 def test_methods_are_told_apart_by_whether_the_model_trained_on_them():
     def novelty(method, dataset="d", trained=("swap", "unnamed in d")):
-        return row_for(video("a", "fake", method=method, dataset=dataset), None, trained).novelty
+        return row_for(video("a", "fake", method=method, dataset=dataset), "abstain", None, trained).novelty
 
     assert [novelty("Swap"), novelty(""), novelty("new")] == ["seen", "seen", "unseen"]
     assert [novelty("", "other"), novelty("swap", trained=None)] == ["unknown"] * 2
@@ -139,8 +139,7 @@ def test_users_text_stays_text_and_a_leak_marks_the_figures(tmp_path):
     export_scores(tmp_path / "a.csv", rows)
     first, *_, last = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
     assert (first["method"], first["group"], last["score"]) == ("'=cmd()", "'@g", "")
-    write_report(tmp_path / "a.html", "t", rows, summarise(rows) | {"threshold": 0.5, "accepted": ["leak", "shortcut"]})
-    page = (tmp_path / "a.html").read_text()
+    page = make_report("t", rows, summarise(rows) | {"slices": {}, "threshold": 0.5, "accepted": ["leak", "shortcut"]})
     assert "&lt;b&gt;.mp4" in page
     assert page.count("†") > 8
     assert "A shortcut was accepted" in page

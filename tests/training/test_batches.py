@@ -5,7 +5,8 @@ import pytest
 
 from reelgate.components.detectors.base import Recipe
 from reelgate.components.training.batches import Couple, Draw, Sampler, load_batch
-from reelgate.components.training.examples import Example, _sure_rows
+from reelgate.components.training.examples import Example
+from reelgate.components.training.gathering import _sure_rows
 from reelgate.components.video.clips import Clip
 from tests.helpers import talking, tiny
 

@@ -8,15 +8,15 @@ import pytest
 from PIL import Image
 
 from benchmarks.common import load
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.training.examples import with_stand_ins
 from reelgate.components.training.features import with_features
+from reelgate.components.training.gathering import with_stand_ins
 from reelgate.components.training.loop import train
-from reelgate.components.training.settings import SweepSettings
 from reelgate.components.training.sweep import run_sweep
 from tests.helpers import all_frames, fit, tiny, tiny_grid
 

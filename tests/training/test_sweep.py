@@ -1,18 +1,12 @@
-import os
-import subprocess
-import sys
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
+import torch
 
+from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.training.features import make_room
-from reelgate.components.training.ray_cluster import connected, private_environment
-from reelgate.components.training.settings import SweepSettings
 from reelgate.components.training.sweep import hopeless, make_jobs, run_sweep
 from tests.helpers import tiny_grid, touch
 
@@ -22,7 +16,8 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     _, trainings = tiny_grid(routing_iterations=[2, 3])
     jobs = make_jobs(workspace, videos, trainings, 1)
     broken = jobs[trainings[0].key].folder
-    touch(broken, "checkpoint.pt")
+    broken.mkdir(parents=True)
+    torch.save({}, broken / "checkpoint.pt")
     with pytest.raises(ReelgateError, match="(?s)1 of 4 trainings failed.*spatial routing_iterations=2: .*Error"):
         run_sweep(workspace, videos, trainings, 1, SweepSettings(), tmp_path)
     assert len(list((workspace.reports / "tensorboard").glob("*/events.*"))) >= 3
@@ -31,7 +26,7 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     impossible = SweepSettings(cpus_per_trial=10_000)
     trials = run_sweep(workspace, videos, trainings[1:], 1, impossible, tmp_path)
     assert [trial.status for trial in trials] == ["trained"] * 3
-    with pytest.raises(ReelgateError, match="sweep.cpus_per_trial is 10000"):
+    with pytest.raises(ReelgateError, match="A trial needs 10000 CPUs and 0 GPUs on one node"):
         run_sweep(workspace, videos, trainings, 1, impossible, tmp_path)
 
 
@@ -66,37 +61,3 @@ def test_old_features_make_room(tmp_path):
     assert (tmp_path / "old").exists()
     make_room(tmp_path, [tmp_path / "used"], spare=1)
     assert [path.name for path in tmp_path.iterdir()] == ["used"]
-
-
-CLUSTER = """
-import sys
-from ray.cluster_utils import Cluster
-
-small = {"object_store_memory": 100 * 2**20}
-cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
-try:
-    cluster.add_node(num_cpus=2, num_gpus=1, **small)
-    print("address", cluster.address, flush=True)
-    sys.stdin.read()
-finally:
-    cluster.shutdown()
-"""
-
-
-def test_on_a_cluster_each_trial_takes_a_gpu(small, tmp_path):
-    """The second node claims a GPU. It need not have one for Ray to place the trials there."""
-    workspace, videos = small
-    _, trainings = tiny_grid(training={"epochs": 1})
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with (
-        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home,
-        patch.dict(os.environ, private_environment(Path(home)), RAY_TMPDIR=home),
-        subprocess.Popen([sys.executable, "-c", CLUSTER], **pipes) as cluster,
-    ):
-        settings = SweepSettings(address=next(line for line in cluster.stdout if line.startswith("address")).split()[1])
-        with connected(settings.address):
-            from reelgate.components.training.ray_tune import resources
-
-            assert resources(settings) == {"CPU": 1, "GPU": 1}
-        trials = run_sweep(workspace, videos, trainings, 2, settings, tmp_path)
-    assert [trial.status for trial in trials] == ["trained", "trained"]

@@ -1,7 +1,6 @@
 """Studies, explanations and robustness, through the command line."""
 
 import csv
-import json
 import signal
 import subprocess
 import sys
@@ -11,6 +10,8 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.toy import variant
+from reelgate.components.common.workspace import Workspace
 from reelgate.demo.footage import write_pair
 from tests.helpers import encode, reelgate, reelgate_json, talking
 
@@ -98,6 +99,5 @@ def test_robustness(copy, tmp_path):
 
 
 def test_the_methods_that_a_model_of_format_1_saw_are_found_in_the_data_versions(copy):
-    card = copy / "registry/models/detector/v1/model.json"
-    card.write_text(json.dumps(json.loads(card.read_text()) | {"methods": None}))
-    assert list(reelgate_json("-C", copy, "evaluate", "--on", "drawn")["novelty"]) == ["seen"]
+    version = variant(Workspace.open(copy), methods=None)
+    assert list(reelgate_json("-C", copy, "evaluate", version, "--on", "drawn")["novelty"]) == ["seen"]

@@ -21,7 +21,7 @@ def test_only_what_changed_runs_again(copy):
     dvc.run("remote", "add", "-d", "backup", str(copy.parent / "remote"))
     changed = reelgate_json("-C", copy, "retrain", "--set", "fusion_weight=[0.55,0.6]")
     assert ran(changed) == {"plan", "select", "evaluate", "report"}
-    assert changed["model"] == "v2"
+    assert (changed["model"], changed["promoted"]) == ("v2", True)
     assert "shared test videos" in changed["reason"]
     assert len(list((copy.parent / "remote").rglob("*"))) > 120
 
@@ -33,8 +33,8 @@ def test_only_what_changed_runs_again(copy):
     ).read_text()
 
     reelgate("-C", copy, "promote", "v1", "--force", "--reason", "prefer it")
-    history = json.loads((copy / "registry/registry.json").read_text())["history"]
-    assert (history[-1]["model"], history[-1]["forced"], history[-1]["reason"]) == ("v1", True, "prefer it")
+    last = reelgate_json("-C", copy, "history")["events"][-1]
+    assert (last["model"], last["forced"], last["reason"]) == ("v1", True, "prefer it")
 
 
 def test_dvc_notices_a_change_of_code(copy):

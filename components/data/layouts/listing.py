@@ -59,6 +59,7 @@ class Entry:
     footage: str = ""
     part: str = ""
     given: str = ""
+    extra: str = field(default="", compare=False)
     packed: Path | None = None  # the file that holds it, if `path` is a folder or lies in an archive
 
 

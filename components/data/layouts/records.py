@@ -25,6 +25,9 @@ COLUMNS = {
 }
 NEEDS = "It needs the columns 'path' and 'label'"
 
+EXTRA = "+"  # before the name of any other column
+MOST_EXTRA = 30
+
 Record = tuple[str, dict[str, str]]  # where it stands, and its cells
 
 
@@ -38,19 +41,21 @@ def read_records(file: Path) -> list[Record]:
         raise ReelgateError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8' or as UTF-8 JSON.") from None
     except (csv.Error, json.JSONDecodeError) as error:
         raise ReelgateError(f"{file} cannot be read: {error}. Mend it there.") from None
-    return [(where, cells) for where, cells in records if any(cells.values())]
+    return [(where, cells) for where, cells in records if any(cells.get(column) for column in COLUMNS)]
 
 
 def _columns(file: Path, headings: Iterable[str]) -> dict[str, int]:
     """Where each known column stands. Our own name for a column wins over its other spellings."""
-    plain = [re.sub(r"[\W_]", "", heading).lower() for heading in headings]
+    names = [" ".join(heading.replace("_", " ").casefold().split()) for heading in headings]
+    plain = [re.sub(r"\W", "", name) for name in names]
     found = {}
     for column, spellings in COLUMNS.items():
         if spelling := next((word for word in spellings.split() if word in plain), None):
             if plain.count(spelling) > 1:
                 raise ReelgateError(f"{file} has two columns called '{spelling}'. Remove one.")
             found[column] = plain.index(spelling)
-    return found
+    others = [place for place, name in enumerate(plain) if name and place not in found.values()]
+    return found | {EXTRA + names[place]: place for place in others[:MOST_EXTRA]}
 
 
 def _is_header(columns: dict[str, int]) -> bool:
@@ -78,7 +83,7 @@ def _cells(
     cells = {column: row[place].strip() if place < len(row) else "" for column, place in columns.items()}
     # A note may have several lines, but one that looks like a row was swallowed by a stray quote.
     swallowed = any(later.count(separator) >= width - 1 for cell in row for later in cell.split("\n")[1:])
-    if swallowed or any("\n" in cell for cell in cells.values()):
+    if swallowed or any("\n" in cells.get(column, "") for column in COLUMNS):
         raise ReelgateError(f"{file}, line {line}: a cell runs over several lines. Close its quotes.")
     return cells
 

@@ -1,5 +1,6 @@
 """A user's manifest: a CSV or JSON file with a path and a label in each row."""
 
+import json
 import os
 import re
 import unicodedata
@@ -8,12 +9,13 @@ from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError, some
 from reelgate.components.data.layouts.listing import LABEL_WORDS, SPLIT_WORDS, Entry, Listing, Request
-from reelgate.components.data.layouts.records import read_records
+from reelgate.components.data.layouts.records import EXTRA, read_records
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl"}
 USUAL_NAMES = ["manifest.csv", "manifest.json", "labels.csv"]
 TRUTH = {**dict.fromkeys(["1", "1.0", "true", "yes"], "1"), **dict.fromkeys(["0", "0.0", "false", "no"], "0")}
 NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}  # how tools write an empty cell
+LONGEST_EXTRA = 80  # characters
 FOREIGN_ROOT = re.compile(r"[A-Za-z]:/|/")
 
 
@@ -64,7 +66,18 @@ def _entry(file: Path, cells: dict[str, str], request: Request) -> Entry:
     if number := re.fullmatch(r"(\d+)(?:[.,]0+)?", group):
         group = f"{request.dataset}:{int(number[1])}"
     label = _label(cells, request.fake_is)
-    return Entry(file, label, method, (group,) if group else (), given=SPLIT_WORDS.get(split.lower(), ""))
+    given = SPLIT_WORDS.get(split.lower(), "")
+    return Entry(file, label, method, (group,) if group else (), given=given, extra=_extra(cells))
+
+
+def _extra(cells: dict[str, str]) -> str:
+    """Letter case and spacing would part what belongs in one slice."""
+    values = {
+        name.removeprefix(EXTRA): value[:LONGEST_EXTRA]
+        for name, cell in cells.items()
+        if name.startswith(EXTRA) and (value := " ".join(_folded(cell).split())) not in NOTHING - {"none"}
+    }
+    return json.dumps(values, sort_keys=True) if values else ""
 
 
 def _label(cells: dict[str, str], fake_is: str) -> str:

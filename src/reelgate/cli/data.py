@@ -1,19 +1,19 @@
 """Commands that add, inspect and change datasets."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from reelgate.cli import output
 from reelgate.cli.output import AsJson
 from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.common.lock import locked
 from reelgate.components.common.tables import export
-from reelgate.components.data.manifest import LABELS, SPLITS, Video, of_dataset
+from reelgate.components.data.manifest import LABELS, SPLITS, Video, of_dataset, summary
 
 if TYPE_CHECKING:
     from reelgate.components.data.store import Store
@@ -48,7 +48,7 @@ def add(
     from reelgate.components.data.layouts.listing import Request
 
     shares = {"train": 1 - val_share - test_share, "val": val_share, "test": test_share}
-    with store.workspace.locked(), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
+    with locked(store.workspace, "data add"), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
         request = Request(
             name,
             path.parent.resolve() / path.name if path.is_file() else path.resolve(),
@@ -62,7 +62,7 @@ def add(
         added = add_dataset(store, request, role, ignore_given=split == "groups", shares=shares)
     videos = of_dataset(store.as_audited(), name)
     if json:
-        return output.as_json(_summary(videos) | asdict(added) | {"version": added.version.name})
+        return output.as_json(summary(videos) | asdict(added) | {"version": added.version.name})
     output.line(
         f"{count(added.new, 'new video')}, read as {added.layout}; the data is at {added.version.name}",
         "bold",
@@ -76,7 +76,7 @@ def add(
 def list_datasets(context: typer.Context, json: AsJson = False) -> None:
     """List the datasets."""
     videos = _store(context).as_audited()
-    listed = [_summary(of_dataset(videos, name)) for name in sorted({video.dataset for video in videos})]
+    listed = [summary(of_dataset(videos, name)) for name in sorted({video.dataset for video in videos})]
     if json:
         return output.as_json(listed)
     columns = ["name", "role", "layout", "videos", "real", "fake", "groups", "set_aside"]
@@ -94,7 +94,7 @@ def show(
     videos = of_dataset(_store(context).as_audited(), name)
     rows = [{column: getattr(video, column) for column in COLUMNS} for video in videos]
     if json:
-        output.as_json(_summary(videos) | {"rows": rows})
+        output.as_json(summary(videos) | {"rows": rows})
     elif csv:
         export(output.results.file, COLUMNS, rows)
         output.results.file.flush()
@@ -110,15 +110,15 @@ def validate(context: typer.Context, name: str, json: AsJson = False) -> None:
     videos = of_dataset(everything, name)
     from reelgate.components.data import auditing
     from reelgate.components.data.clip_cache import ClipCache
+    from reelgate.components.data.findings import page as page_of
     from reelgate.components.data.measures import measure
-    from reelgate.flows.params import ParamsFile
+    from reelgate.flows.settings import read_settings
 
-    settings = ParamsFile(workspace.params).params().audit
-    with workspace.locked():
-        audit = auditing.audit_and_report(
-            workspace, everything, measure(videos, ClipCache(workspace), []), settings, name
-        )
-    page = auditing.page(workspace, name)
+    settings = read_settings(workspace)
+    clips = ClipCache(workspace, settings.sweep)
+    with locked(workspace, "data validate"):
+        audit = auditing.audit_and_report(clips, everything, measure(videos, clips, []), settings.audit, name)
+    page = page_of(workspace, name)
     if json:
         output.as_json({"ok": not audit.blocking, "findings": [asdict(f) for f in audit.findings], "report": str(page)})
     else:
@@ -133,7 +133,7 @@ def validate(context: typer.Context, name: str, json: AsJson = False) -> None:
 def remove(context: typer.Context, name: str) -> None:
     """Take a dataset out of the current data. Earlier versions keep it."""
     store = _store(context)
-    with store.workspace.locked():
+    with locked(store.workspace, "data remove"):
         videos = store.current()
         of_dataset(videos, name)
         version = store.split_and_save([video for video in videos if video.dataset != name], f"remove {name}")
@@ -146,7 +146,7 @@ def relabel(context: typer.Context, file: VideoName, label: Literal["real", "fak
     store = _store(context)
     from reelgate.components.data.purging import identify
 
-    with store.workspace.locked():
+    with locked(store.workspace, "data relabel"):
         version = store.relabel(identify(store.current(), file), label)
     output.line(f"{file} is labelled {label}; the data is at {version.name}")
 
@@ -162,7 +162,7 @@ def purge(
     from reelgate.components.data import purging
     from reelgate.components.release.registry import Registry
 
-    with store.workspace.locked():
+    with locked(store.workspace, "data purge"):
         known = purging.every_video(store)
         content_id = purging.identify(known, file)
         if not yes and not output.confirm(f"Erase {some([v.path for v in known if v.id == content_id])} for good?"):
@@ -174,6 +174,33 @@ def purge(
         output.line(f"It was used to make {', '.join(models)}. Retrain for a model without it.", "yellow")
     if purged.related:
         output.line(f"Its group still has {some(purged.related)}, which may show the same person.", "yellow")
+
+
+@app.command("where-used")
+def where_used(context: typer.Context, file: VideoName, json: AsJson = False) -> None:
+    """Name each model that was trained or validated on a video."""
+    store = _store(context)
+    from reelgate.components.release import lineage
+    from reelgate.components.release.registry import Registry
+
+    registry = Registry(store.workspace)
+    used = lineage.where_used(registry, content_id := lineage.identify_used(registry, file))
+    if json:
+        return output.as_json({"file": file, "id": content_id, "models": used})
+    if not used:
+        return output.line(f"No model was trained or validated on {file}")
+    output.table(
+        ["model", "split", "label then", ""],
+        (
+            [
+                m["model"],
+                m["split"] or "",
+                m["label"] or "",
+                "production" if m["production"] else "once live" * m["was_live"],
+            ]
+            for m in used
+        ),
+    )
 
 
 @app.command()
@@ -189,7 +216,7 @@ def versions(context: typer.Context, json: AsJson = False) -> None:
 def restore(context: typer.Context, version: Annotated[str, typer.Argument(help="Such as d2.")]) -> None:
     """Go back to an earlier data version. The versions since are kept."""
     store = _store(context)
-    with store.workspace.locked():
+    with locked(store.workspace, "data restore"):
         restored = store.restore(version)
     output.line(f"The data is as it was in {version}, and is at {restored.name}")
 
@@ -201,23 +228,9 @@ def _store(context: typer.Context) -> "Store":
     return Store(workspace)
 
 
-def _summary(videos: Sequence[Video]) -> dict[str, Any]:
-    sizes = Counter((video.split, video.label) for video in videos)
-    return {
-        "name": videos[0].dataset,
-        "role": videos[0].role,
-        "layout": ", ".join(sorted({video.layout for video in videos})),
-        "videos": len(videos),
-        **{label: sum(video.label == label for video in videos) for label in LABELS},
-        "groups": len({video.group for video in videos if video.split}),
-        "set_aside": sum(not video.split for video in videos),
-        "splits": {split: {label: sizes[split, label] for label in LABELS} for split in SPLITS},
-    }
-
-
 def _show(videos: Sequence[Video]) -> None:
     output.line(
-        "{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(**_summary(videos))
+        "{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(**summary(videos))
     )
     sides = {split or "set aside": [video for video in videos if video.split == split] for split in (*SPLITS, "")}
     output.table(

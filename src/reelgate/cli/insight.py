@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from reelgate.cli import output
-from reelgate.cli.models import MODEL_HELP
-from reelgate.cli.output import AsJson
+from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.release.registry import Registry
 
 STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
@@ -81,7 +80,7 @@ def explain(
     check_file(file)
     # Named after the video's content, so that a purge finds it.
     page = registry.report(version).parent / "explained" / f"{file_hash(file)}.html"
-    answer = write_explanation(page, Predictor(Bundle.load(registry.folder(version)), version), file)
+    answer = write_explanation(page, Predictor(Bundle.load(registry.checked(version)), version), file)
     if json:
         return output.as_json(answer | {"report": str(page)})
     output.verdict(answer)

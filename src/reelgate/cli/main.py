@@ -1,5 +1,6 @@
 """The entry point: the commands, and what an error looks like."""
 
+import errno
 import signal
 import sys
 import traceback
@@ -8,22 +9,17 @@ from typing import Annotated
 
 import typer
 
-from reelgate.cli import data, insight, models, output, training
+from reelgate.cli import data, insight, operations, output, releases, scoring, service, training
 from reelgate.components.common import progress
-from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.errors import DISK_FULL, ReelgateError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    training.demo,
-    training.init,
-    training.retrain,
-    models.evaluate,
-    models.predict,
-    insight.explain,
-    insight.study,
-    models.models,
-    models.promote,
-    models.serve,
+    *(training.demo, training.init, training.retrain),
+    *(scoring.evaluate, scoring.predict, insight.explain, insight.study),
+    *(releases.models, releases.status, releases.history, releases.audit),
+    *(releases.promote, releases.rollback, releases.shadow, service.serve, service.build),
+    *(operations.schedule, operations.push, operations.pull, operations.clean, operations.doctor),
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
@@ -45,6 +41,8 @@ def main() -> None:
     except ReelgateError as error:
         _fail(str(error))
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            _fail(DISK_FULL)
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), trace=True)
     except Exception as error:
         if not output.log_file:

@@ -16,6 +16,7 @@ from reelgate.components.common import progress
 from reelgate.components.common.workspace import Workspace
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+MODEL_HELP = "production, latest or a version like v3."
 MAX_LOG_BYTES = 20 * 2**20
 
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -24,9 +25,14 @@ log_file: Path | None = None
 
 def enter(folder: Path) -> Workspace:
     """Open the workspace. From here on, only `results` and `progress` reach the user."""
-    global log_file
     workspace = Workspace.open(folder)
-    log_file = workspace.log
+    log_to(workspace.log)
+    return workspace
+
+
+def log_to(file: Path) -> None:
+    global log_file
+    log_file = file
     if log_file.exists() and log_file.stat().st_size > MAX_LOG_BYTES:
         log_file.replace(log_file.with_suffix(".old.log"))
     # By descriptor, which catches compiled code and child processes too.
@@ -35,7 +41,6 @@ def enter(folder: Path) -> Workspace:
             stream.flush()
             console.file = os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="replace")
             os.dup2(log.fileno(), stream.fileno())
-    return workspace
 
 
 def line(text: str, style: str = "") -> None:

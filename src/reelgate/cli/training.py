@@ -89,6 +89,11 @@ def _show_retrain(result: dict[str, Any]) -> None:
         f"\n{model}: test AUC {figure(test['auc'], test['auc_interval'])} on {test['videos']} videos{marks}",
         "bold",
     )
+    rules = [rule for rule in result["rules"] if rule["outcome"] != "skipped"]
+    output.table(
+        ["rule", "", "value", "limit", "videos"],
+        ([r["name"], r["outcome"], figure(r["value"], r["interval"]), r["limit"], r["count"] or ""] for r in rules),
+    )
     output.line(
         f"Gate: {result['gate']}, because {result['reason']}",
         "green" if result["gate"] == "pass" else "yellow",

@@ -6,6 +6,7 @@ from typing import Any
 import httpx
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.lock import locked
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import say, track
 from reelgate.components.common.workspace import Workspace
@@ -17,6 +18,7 @@ from reelgate.demo.footage import write_pair
 from reelgate.flows.launch import launch
 from reelgate.flows.params import ParamsFile
 from reelgate.serving.process import serving
+from reelgate.serving.settings import Setup
 
 CAVEAT = "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
 DATASET = "drawn"
@@ -33,7 +35,7 @@ def run_demo(workspace: Workspace) -> dict[str, Any]:
     for _ in track(in_threads(partial(write_pair, footage), range(PAIRS)), "Drawing", PAIRS):
         pass
     write_pair(new, PAIRS)
-    with workspace.locked():
+    with locked(workspace, "demo"):
         add_dataset(store, Request(DATASET, footage, workspace.state))
 
     params = ParamsFile(workspace.params)
@@ -44,7 +46,7 @@ def run_demo(workspace: Workspace) -> dict[str, Any]:
 
     say("Serve the model, and send it two clips that it has not seen", "bold")
     answers = {}
-    with serving(workspace, "127.0.0.1", 0, max_upload_mb=16) as service:
+    with serving(Setup(home=workspace.root), "127.0.0.1", 0) as service:
         for label in LABELS:
             upload = {"file": (f"{label}.mp4", (new / label / f"{PAIRS:03}.mp4").read_bytes())}
             answers[label] = httpx.post(f"{service.url}/predict", files=upload, timeout=120, trust_env=False).json()

@@ -3,13 +3,18 @@
 import os
 import secrets
 import shutil
+import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.guard import remove_at_end
 from reelgate.components.common.parallel import cores
 
 OBJECT_STORE_BYTES = 512 * 2**20  # trials read from disk; only lists of videos pass through Ray
@@ -18,18 +23,25 @@ OBJECT_STORE_BYTES = 512 * 2**20  # trials read from disk; only lists of videos 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """Ray reads these variables when it is imported, so import it inside this block."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
     # Its socket paths must be short, so this folder cannot be in the workspace.
     scratch = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp" if len(tempfile.gettempdir()) > 20 else None))
+    remove_at_end(scratch)
     variables = {
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the workspace
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        "TUNE_DISABLE_SIGINT_HANDLER": "1",  # or Ctrl-C would look like a finished sweep
         **({} if address else private_environment(scratch)),
     }
     with patch.dict(os.environ, variables):
         import ray
 
         try:
-            if not address:
+            if address:
+                _join(ray, address)
+            else:
                 ray.init(
                     "local",
                     num_cpus=cores(),
@@ -38,15 +50,22 @@ def connected(address: str | None) -> Iterator[None]:
                     object_store_memory=OBJECT_STORE_BYTES,
                     _temp_dir=str(scratch),
                 )
-            else:
-                try:
-                    ray.init(address, log_to_driver=False)
-                except (ConnectionError, ValueError, RuntimeError) as error:
-                    raise ReelgateError(f"Cannot join Ray at {address}: {error}\nCheck sweep.address.") from None
             yield
         finally:
             ray.shutdown()
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _join(ray: Any, address: str) -> None:
+    try:
+        if (place := urlsplit(address if "://" in address else f"//{address}")).port:
+            socket.create_connection((place.hostname, place.port), timeout=10).close()  # Ray would try for minutes
+        ray.init(address, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ReelgateError(
+            f"Cannot join Ray at {address}: {error}\n"
+            "Check sweep.address, and that this machine is one of the cluster's nodes."
+        ) from None
 
 
 def private_environment(home: Path) -> dict[str, str]:

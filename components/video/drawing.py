@@ -1,10 +1,15 @@
 """Drawn people who move and talk, and face swaps between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
+import av
 import cv2
 import numpy as np
+
+from reelgate.components.common.files import atomic
 
 SIDE = 160
 RATE = 25
@@ -97,3 +102,16 @@ class Scene:
 def _ellipse(picture: np.ndarray, centre: np.ndarray, radii: tuple[float, float], colour: Colour) -> None:
     middle, axes = ([round(FINE * value) for value in pair] for pair in (centre, radii))
     cv2.ellipse(picture, middle, axes, 0, 0, 360, colour, -1, cv2.LINE_AA, 4)
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 18) -> None:
+    with atomic(path) as scratch, av.open(str(scratch), "w") as container:
+        stream = container.add_stream(
+            "libx264", RATE, {"crf": str(quality), "preset": "veryfast", "threads": "1", "mbtree": "0"}
+        )
+        assert isinstance(stream, av.VideoStream)
+        for number, pixels in enumerate(frames):
+            if not number:
+                stream.height, stream.width = pixels.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(stream.encode())

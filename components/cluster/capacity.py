@@ -1,0 +1,87 @@
+"""What a cluster's nodes offer. Ray itself would wait for ever for a node that never comes."""
+
+import time
+from collections.abc import Mapping
+from math import inf
+from typing import Any
+
+import ray
+
+from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.progress import say
+
+Resources = Mapping[str, float]
+LOOK_SECONDS, ANSWER_SECONDS = 5, 20
+
+
+def live_nodes() -> list[Resources]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def trial_needs(settings: SweepSettings) -> dict[str, float]:
+    gpus = settings.gpus_per_trial
+    return {
+        "CPU": settings.cpus_per_trial,
+        "GPU": any(n.get("GPU") for n in live_nodes()) * 1.0 if gpus is None else gpus,
+    }
+
+
+class Demand:
+    """A request for one node's resources. It is refused at once if no node could ever meet it."""
+
+    def __init__(self, what: str, needs: Resources, settings: SweepSettings) -> None:
+        self.needs, self.patience = needs, 60 * settings.wait_minutes
+        self.asked = f"{what} needs {_describe(needs)} on one node"
+        self._looked, self._unmet_since = -inf, inf
+        if not any(map(self._fits, nodes := live_nodes())) and (not settings.address or self._ruled_out()):
+            offers = "; ".join(sorted({_describe(node) for node in nodes}))
+            raise ReelgateError(
+                f"{self.asked}, and there are only nodes with {offers}. "
+                "Lower it under 'sweep' in params.yaml, or add such a node."
+            )
+
+    def check(self) -> None:
+        """Call this while waiting: it raises once no node has fitted for too long."""
+        if (moment := time.monotonic()) - self._looked < LOOK_SECONDS:
+            return
+        self._looked = moment
+        if any(map(self._fits, live_nodes())):
+            self._unmet_since = inf
+        elif self._unmet_since == inf:
+            self._unmet_since = moment
+            say(f"  {self.asked}. Waiting for one", "yellow")
+        elif moment - self._unmet_since > self.patience:
+            raise ReelgateError(
+                f"{self.asked}, and none came within sweep.wait_minutes. Add one and run the command again; "
+                "finished work is kept."
+            )
+
+    def _ruled_out(self) -> bool:
+        """Only the autoscaler knows which nodes it may start, and it tells by its answer to a request."""
+        from ray._raylet import GcsClient
+        from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+
+        wanted, head = (
+            {name: n for name, n in self.needs.items() if n},
+            GcsClient(ray.get_runtime_context().gcs_address),
+        )
+        task: Any = ray.remote(num_cpus=self.needs["CPU"], num_gpus=self.needs.get("GPU", 0))(lambda: None)
+        probe = task.remote()
+        try:
+            for _ in range(ANSWER_SECONDS):
+                if ray.wait([probe], timeout=1)[0]:
+                    return False
+                state = GetClusterStatusReply.FromString(head.get_cluster_status(timeout_s=10)).autoscaling_state
+                if any(dict(request.resources_bundle) == wanted for request in state.infeasible_resource_requests):
+                    return True
+            return False
+        finally:
+            ray.cancel(probe)
+
+    def _fits(self, node: Resources) -> bool:
+        return all(node.get(name, 0) >= amount for name, amount in self.needs.items())
+
+
+def _describe(resources: Resources) -> str:
+    return " and ".join(f"{resources.get(name, 0):g} {name}s" for name in ("CPU", "GPU"))

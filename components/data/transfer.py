@@ -1,0 +1,51 @@
+"""Videos and clips on their way between a workspace and a cluster's nodes, which share no disk."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from reelgate.components.cluster.node import work_folder
+from reelgate.components.common.files import file_hash
+from reelgate.components.common.remote import Remote
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.dvc import Dvc
+
+OURS = "reelgate"  # our folder in a DVC remote
+
+
+@dataclass(frozen=True)
+class Transfer:
+    remote: Remote
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        """Through the DVC remote. Without one, through DVC's cache, which the nodes must then see."""
+        return cls(Dvc(workspace).remote() or Remote(str(workspace.root / ".dvc/cache")))
+
+    def twin(self, path: Path) -> Remote:
+        """The shared copy of a folder in the cache."""
+        return self.remote / OURS / path.parent.name / path.name
+
+    def offer(self, video: Path) -> Remote:
+        """Where `dvc push` puts it, so that it is stored once."""
+        md5 = file_hash(video, "md5")
+        if not (place := self.remote / f"files/md5/{md5[:2]}/{md5[2:]}").exists():
+            place.store(video)
+        return place
+
+    def erase(self, content_id: str) -> None:
+        clips = self.remote / OURS / "clips"
+        for folder in clips.names():
+            (clips / folder).delete(
+                f"{content_id}{kind}{end}" for kind in ("", ".blended") for end in (".json", ".npy")
+            )
+
+
+@contextmanager
+def on_node() -> Iterator[Workspace]:
+    """An empty workspace for one video."""
+    with tempfile.TemporaryDirectory(dir=work_folder()) as folder:
+        yield Workspace(Path(folder))

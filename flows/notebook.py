@@ -1,0 +1,32 @@
+"""What the scheduled jobs remember between runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from filelock import FileLock
+
+from reelgate.components.common.files import read_versioned, write_json
+from reelgate.components.common.workspace import Workspace
+
+FORMAT = 1
+
+
+def read_notebook(workspace: Workspace) -> dict[str, Any]:
+    if (path := workspace.registry / "schedule.json").exists():
+        return read_versioned(path, FORMAT)
+    return {
+        "format": FORMAT,
+        "inbox": {},  # each folder's stamp when it was taken in
+        "tried": [],  # the pairs of a model and a dataset's contents that were re-evaluated
+        "retrained": None,  # the fingerprint of the last retrain that finished
+        "notified": {},  # how much of the history each receiver has had
+    }
+
+
+@contextmanager
+def writing(workspace: Workspace) -> Iterator[dict[str, Any]]:
+    with FileLock(workspace.state / "schedule.lock"):
+        notebook = read_notebook(workspace)
+        yield notebook
+        write_json(workspace.registry / "schedule.json", notebook)

@@ -1,0 +1,86 @@
+"""What is live, and what needs someone's attention."""
+
+from typing import Any
+
+from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.common.lock import holder
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.release.history import in_words, last_release
+from reelgate.components.release.lineage import changes_since
+from reelgate.components.release.registry import Registry, State
+from reelgate.components.release.sharing import place_of, publishes, read_index
+from reelgate.flows.inbox import arrivals
+from reelgate.flows.notebook import read_notebook
+from reelgate.flows.notifying import undelivered
+from reelgate.flows.scheduling import is_scheduled
+from reelgate.flows.settings import read_settings
+from reelgate.serving.heartbeat import live_services
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    registry = Registry(workspace)
+    state, warnings = registry.read(), []
+    release, services, published = last_release(state["history"]), live_services(workspace), None
+
+    def warn(kind: str, message: str) -> None:
+        warnings.append({"kind": kind, "message": message})
+
+    if version := state["production"]:
+        if release and release.get("forced"):
+            warn("override", f"{release['by']} overrode the gate for {version}: {release['reason']}")
+        try:
+            registry.checked(version)
+            changes = changes_since(registry, version)
+        except ReelgateError as error:
+            warn("damaged", str(error))
+        else:
+            if changes.purged:
+                warn("purged", f"{version} was made from {count(len(changes.purged), 'video')} since purged. Retrain.")
+            if paths := changes.relabelled:
+                warn(
+                    "relabelled",
+                    f"{version} was made from {count(len(paths), 'video')} since relabelled: {some(paths)}. Retrain.",
+                )
+    for event in _open_alerts(state):
+        warn(event["event"], f"{event['time'][:10]}: {in_words(event)}")
+    try:
+        if place := place_of(workspace):
+            published, services = place.url, services + live_services(workspace, place.hasty())
+            if ((read_index(place.hasty()) or {}).get("production")) != version:
+                advice = "push" if publishes(workspace) else "pull"
+                warn("unpublished", f"The remote names another production model. Run 'reelgate {advice}'.")
+    except ReelgateError as error:
+        warn("remote", str(error))
+    for service in services:
+        for problem in service["problems"]:
+            warn("service", f"The service {service['name']} serves {service['model'] or 'nothing'}: {problem}")
+    if waiting := undelivered(workspace):
+        warn("notify", f"{count(waiting, 'notification')} not delivered yet. Each scheduled run tries.")
+    taken = read_notebook(workspace)["inbox"]
+    return {
+        "production": version,
+        "release": release,
+        "test": state["models"][version]["test"] if version else None,
+        "latest": next(reversed(state["models"]), None),
+        "shadow": state["shadow"],
+        "services": services,
+        "published": published,
+        "scheduled": is_scheduled(workspace),
+        "busy": holder(workspace),
+        "inbox": [
+            {"name": arrival.name, "waiting": arrival.waiting or "it is ready for the next run"}
+            for arrival in arrivals(workspace, read_settings(workspace).schedule)
+            if taken.get(arrival.key) != arrival.stamp
+        ],
+        "warnings": warnings,
+    }
+
+
+def _open_alerts(state: State) -> list[dict[str, Any]]:
+    """Production's regressions and drift, and a failure that nothing has followed."""
+    latest = {}
+    for event in state["history"]:
+        if event["model"] == state["production"] and event["event"] in ("evaluation", "regression", "drift"):
+            latest[event.get("dataset")] = event
+    alerts = [event for event in latest.values() if event["event"] == "regression" or event.get("measures")]
+    return alerts + [event for event in state["history"][-1:] if event["event"] == "failure"]

@@ -1,0 +1,142 @@
+"""Register the scheduled flows as Prefect deployments, and run them."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from typing import Any
+
+from cronsim import CronSim, CronSimError
+from filelock import FileLock, Timeout
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import digest, write_text
+from reelgate.components.common.guard import guard
+from reelgate.components.common.progress import say
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.release.history import in_words
+from reelgate.components.release.registry import Registry
+from reelgate.flows import notifying, prefect_server
+from reelgate.flows.inbox import inbox_of
+from reelgate.flows.settings import ScheduleSettings, read_settings
+
+POLL_SECONDS = 5
+
+
+def run_now(workspace: Workspace, job: str) -> None:
+    guard()
+    prefect_server.configure(workspace)
+    prefect_server.require_server()
+    from reelgate.flows.jobs import JOBS
+
+    with _telling(workspace):
+        JOBS[job](str(workspace.root))
+
+
+def schedule(workspace: Workspace, port: int) -> None:
+    """Until it is stopped. With a work pool it only registers, and the pool's workers run the flows."""
+    settings, configured = read_settings(workspace).schedule, prefect_server.ADDRESS in os.environ
+    if settings.work_pool and not configured:
+        raise ReelgateError(f"schedule.work_pool needs a Prefect server. Set {prefect_server.ADDRESS}.")
+    _check_times(settings)
+    if not (inbox := inbox_of(workspace, settings)).exists():
+        write_text(inbox / ".gitignore", "*\n")
+    notifying.enrol(workspace)
+    guard()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(workspace.state / "scheduler.lock").acquire(timeout=1))
+        except Timeout:
+            raise ReelgateError(f"'reelgate schedule' is already running in {workspace.root}. Stop that one.") from None
+        if configured:
+            prefect_server.configure(workspace)
+            prefect_server.require_server()
+        else:
+            url = stack.enter_context(prefect_server.own_server(workspace, port))
+            say(f"Prefect is at {url}; its password is in {prefect_server.password_file(workspace)}")
+        deployments = _deployments(workspace, settings)
+        _register(deployments, settings)
+        for job in deployments:
+            say(f"{job}: {f'{cron} ({settings.timezone})' if (cron := getattr(settings, job)) else 'off'}")
+        if settings.work_pool:
+            return say(f"Registered for the workers of the pool '{settings.work_pool}', watching {inbox}", "bold")
+        from prefect import serve
+
+        say(f"Watching {inbox}. Stop with Ctrl-C", "bold")
+        with _telling(workspace), suppress(KeyboardInterrupt):
+            serve(*deployments.values(), print_starting_message=False, query_seconds=POLL_SECONDS)
+
+
+def is_scheduled(workspace: Workspace) -> bool:
+    try:
+        with FileLock(workspace.state / "scheduler.lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _check_times(settings: ScheduleSettings) -> None:
+    for job in ("reevaluate", "retrain", "monitor"):
+        try:
+            if cron := getattr(settings, job):
+                CronSim(cron, datetime.now())
+        except CronSimError as error:
+            raise ReelgateError(
+                f"params.yaml: schedule.{job}: '{cron}' is not a cron time ({str(error).lower()}). "
+                "Write minute, hour, day, month and weekday, as in '30 2 * * 1', or off."
+            ) from None
+
+
+def _deployments(workspace: Workspace, settings: ScheduleSettings) -> dict[str, Any]:
+    from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
+
+    from reelgate.flows.jobs import JOBS
+
+    name = re.sub(r"[^\w.-]+", "-", f"{workspace.root.name}-{digest(str(workspace.root))[:6]}")
+    return {
+        job: flow.to_deployment(
+            name,
+            schedules=[Cron(cron, timezone=settings.timezone)] if (cron := getattr(settings, job)) else [],
+            parameters={"root": str(workspace.root)},
+            work_pool_name=settings.work_pool,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        for job, flow in JOBS.items()
+    }
+
+
+def _register(deployments: dict[str, Any], settings: ScheduleSettings) -> None:
+    try:
+        for deployment in deployments.values():
+            deployment.apply()
+    except Exception as error:  # Prefect wraps some of its client's errors, and not others
+        pool = f", and that the work pool '{settings.work_pool}' exists" if settings.work_pool else ""
+        raise ReelgateError(
+            f"Prefect refused the deployments: {str(error) or type(error).__name__}\n"
+            f"Check PREFECT_API_AUTH_STRING{pool}."
+        ) from error
+
+
+@contextmanager
+def _telling(workspace: Workspace) -> Iterator[None]:
+    """Show what the history gains meanwhile."""
+    registry, ended = Registry(workspace), threading.Event()
+
+    def tell(shown: int) -> None:
+        while True:
+            last = ended.wait(1)
+            for event in (history := registry.read()["history"])[shown:]:
+                say(f"{event['time']} {in_words(event)}")
+            shown = len(history)
+            if last:
+                return
+
+    (thread := threading.Thread(target=tell, args=[len(registry.read()["history"])], daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -1,0 +1,77 @@
+"""Pack a model and the service as a Bento, which holds no footage and needs no network."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import requires, version
+from pathlib import Path
+
+from reelgate.components.common.code import COMPONENTS
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import atomic, file_hash, read_json, write_json, write_text
+from reelgate.components.common.workspace import CARD, NO_TELEMETRY
+from reelgate.components.release.history import last_release
+from reelgate.components.release.registry import Registry
+from reelgate.components.release.sharing import INDEX, model_name
+from reelgate.serving.pool import MODEL_FILES
+from reelgate.serving.process import SERVICE
+from reelgate.serving.settings import BENTO_REGISTRY, BENTO_SETUP, SETUP, ServingSettings
+
+FOR_TRAINING = {"dvc", "prefect", "ray", "great-expectations", "tensorboardx", "cronsim"}
+
+
+def build_bento(registry: Registry, name: str, settings: ServingSettings, target: Path) -> str:
+    """Returns its tag."""
+    if target.exists():
+        raise ReelgateError(f"{target} exists. Remove it, or name another folder with --output.")
+    with tempfile.TemporaryDirectory(dir=registry.workspace.state, prefix=".partial-") as scratch:
+        context, store = Path(scratch) / "context", Path(scratch) / "store"
+        _copy_code(context / "reelgate")
+        _copy_model(registry, name, context / BENTO_REGISTRY)
+        write_text(context / BENTO_SETUP, settings.model_dump_json(indent=1))
+        recipe = {
+            "service": SERVICE,
+            "labels": {"model": name},
+            "envs": [{"name": "BENTOML_DO_NOT_TRACK", "value": NO_TELEMETRY["BENTOML_DO_NOT_TRACK"]}],
+            "python": {"packages": _requirements(), "lock_packages": False},
+        }
+        write_text(context / "bentofile.yaml", json.dumps(recipe))
+        variables = {key: value for key, value in os.environ.items() if key != SETUP}
+        variables |= {"BENTOML_HOME": str(store), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, "-m", "bentoml", "build", "--version", name]
+        with registry.workspace.log.open("ab") as log:
+            if subprocess.run(command, cwd=context, env=variables, stdout=log, stderr=log).returncode:
+                raise ReelgateError(f"'bentoml build' failed. See {registry.workspace.log}.")
+        with atomic(target) as folder:
+            shutil.copytree(store / "bentos/reelgate" / name, folder)
+    return f"reelgate:{name}"
+
+
+def _copy_code(package: Path) -> None:
+    for source in (COMPONENTS, Path(__file__).parent):
+        shutil.copytree(source, package / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "__init__.py").touch()
+
+
+def _copy_model(registry: Registry, name: str, published: Path) -> None:
+    """As a published registry of one model, without the lists and names of the videos that it was made from."""
+    source, state = registry.checked(name), registry.read()
+    (folder := published / model_name(state, name)).mkdir(parents=True)
+    for file in MODEL_FILES:
+        if (source / file).exists():
+            shutil.copyfile(source / file, folder / file)
+    write_json(folder / CARD, read_json(source / CARD) | {"seen": []})
+    model = state["models"][name] | {"files": {file.name: file_hash(file) for file in folder.iterdir()}}
+    release = last_release([event for event in state["history"] if event["model"] == name])
+    alone = {"production": name, "shadow": None, "models": {name: model}, "history": [release] if release else []}
+    write_json(published / INDEX, state | alone)
+
+
+def _requirements() -> list[str]:
+    """Those that serving needs, at the versions that are installed here."""
+    names = [re.split(r"[^\w.-]", line)[0] for line in requires("reelgate") or [] if "extra ==" not in line]
+    return [f"{name}=={version(name).partition('+')[0]}" for name in names if name.lower() not in FOR_TRAINING]

@@ -1,0 +1,67 @@
+import { hasToken, json, NeedsToken, setToken } from "./api.js";
+import { check } from "./check.js";
+import { datasets } from "./datasets.js";
+import { card, el, fill, pill, problem, quiet } from "./dom.js";
+import { models } from "./models.js";
+import { review } from "./review.js";
+
+const PAGES = { check, models, datasets, review };
+const main = document.querySelector("main");
+let visit = new AbortController();
+
+async function show(event) {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const name = Object.hasOwn(PAGES, location.hash.slice(1)) ? location.hash.slice(1) : "check";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    if (link.ariaCurrent) document.title = `${link.textContent} · reelgate`;
+  }
+  fill(main, quiet("Loading…"));
+  let content;
+  try {
+    content = await PAGES[name](await refresh(), signal);
+  } catch (error) {
+    content = error instanceof NeedsToken ? askForToken() : failed(error);
+  }
+  if (signal.aborted) return;
+  fill(main, content);
+  if (event) main.focus({ preventScroll: true });
+  main.querySelector("[autofocus]")?.focus();
+}
+
+async function refresh() {
+  const live = document.querySelector("#live");
+  const say = (text, tone) => live.textContent !== text && fill(live, pill(text, tone));
+  try {
+    const status = await json("api/status");
+    say(status.model ? `${status.model} is live` : "No model", status.problems.length ? "insufficient" : "pass");
+    return status;
+  } catch (error) {
+    say(error instanceof NeedsToken ? "Locked" : "Offline", "fail");
+    throw error;
+  }
+}
+
+function failed(error) {
+  return card("This page could not be loaded", problem(error.message), el("button", { onclick: show }, "Try again"));
+}
+
+function askForToken() {
+  const field = el("input", { id: "token", type: "password", required: true, pattern: "[ -~]+", autofocus: true });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    setToken(field.value.trim());
+    show(event);
+  };
+  return el("form.card.narrow", { onsubmit },
+    el("h1", "This service needs its token"),
+    hasToken() && problem("That token is wrong."),
+    el("label", { for: "token" }, "API token"), field,
+    quiet("It is kept until you close this tab."),
+    el("button.primary", "Continue"));
+}
+
+addEventListener("hashchange", show);
+setInterval(() => refresh().catch(() => {}), 5000);
+show();

@@ -1,0 +1,93 @@
+"""One model in worker processes. A file that crashes or hangs one costs its own request, and a new worker."""
+
+import os
+import shutil
+import tempfile
+import threading
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.isolation import Crash, Worker
+from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIGHTS
+
+SCORING = "reelgate.serving.scoring"
+LOAD_SECONDS = 300
+MODEL_FILES = (CARD, WEIGHTS, PROBE, PROBE_ANSWER)
+
+
+class Scored(NamedTuple):
+    answer: dict[str, Any]
+    properties: dict[str, Any]  # of the file; empty if it could not be read
+
+
+class Pool:
+    def __init__(self, source: Path, version: str, size: int, scratch: Path, niceness: int = 0) -> None:
+        """Every worker has loaded the model and scored its probe when this returns."""
+        self.version, self._niceness = version, niceness
+        self._lock, self._users, self._retired = threading.Lock(), 0, False
+        self._idle: list[Worker] = []
+        # Our own copy, so that a worker can be replaced whatever becomes of the stored model.
+        self._folder = Path(tempfile.mkdtemp(dir=scratch))
+        try:
+            for name in MODEL_FILES:
+                if (source / name).exists():
+                    shutil.copyfile(source / name, self._folder / name)
+            for _ in range(size):  # in turn, which leaves cores for the model that is serving
+                self._idle.append(self._start())
+        except BaseException:
+            self.retire()
+            raise
+
+    def hold(self) -> None:
+        """Keep it until `release`, even if it is retired."""
+        with self._lock:
+            self._users += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+        self._end_if_unused()
+
+    def retire(self) -> None:
+        self._retired = True
+        self._end_if_unused()
+
+    def score(self, path: Path, name: str, explain: bool, seconds: float) -> Scored:
+        """Callers hold the pool, and are never more than its size."""
+        with self._lock:
+            worker = self._idle.pop() if self._idle else None
+        if not worker or not worker.alive:
+            worker = self._start()
+        try:
+            result = worker.call(_call, "score", self._folder, self.version, path, name, explain, seconds=seconds)
+        finally:
+            if worker.alive:
+                with self._lock:
+                    self._idle.append(worker)
+        if isinstance(result, Crash):
+            return Scored({"file": name, "error": f"{name}: {result.cause}"}, {})
+        return Scored(*result)
+
+    def _start(self) -> Worker:
+        worker = Worker(SCORING)
+        try:
+            worker.call(os.nice, self._niceness)
+            if isinstance(worker.call(_call, "prove", self._folder, self.version, seconds=LOAD_SECONDS), Crash):
+                raise ReelgateError(f"{self.version} crashes or hangs on its probe. Use another model.")
+        except BaseException:
+            worker.stop()
+            raise
+        return worker
+
+    def _end_if_unused(self) -> None:
+        with self._lock:
+            if self._retired and not self._users:
+                while self._idle:
+                    self._idle.pop().stop()
+                shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _call(name: str, *arguments: Any) -> Any:
+    return getattr(import_module(SCORING), name)(*arguments)

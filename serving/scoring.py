@@ -1,0 +1,39 @@
+"""What a worker process does. The service's own process never imports it, and so never loads PyTorch."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from reelgate.components.common.errors import UnreadableError
+from reelgate.components.evaluation.explanation import explain_faces
+from reelgate.components.evaluation.observations import properties
+from reelgate.components.inference.bundle import Bundle
+from reelgate.components.inference.predictor import Predictor
+from reelgate.components.inference.probe import check_probe
+from reelgate.components.video.clips import read_clips
+
+
+@cache
+def _predictor(folder: Path, version: str) -> Predictor:
+    torch.set_num_threads(1)
+    return Predictor(Bundle.load(folder), version)
+
+
+def prove(folder: Path, version: str) -> None:
+    check_probe(folder, _predictor(folder, version))
+
+
+def score(folder: Path, version: str, path: Path, name: str, explain: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What `predict` answers, and the properties of the file."""
+    predictor = _predictor(folder, version)
+    try:
+        footage = read_clips(path, predictor.inputs)
+    except UnreadableError as error:
+        return {"file": name, "error": f"{name}: {error.cause}"}, {}
+    outputs = predictor.outputs(footage)
+    answer = predictor.answer(name, predictor.judge(footage, outputs))
+    if explain:
+        answer["explained"] = explain_faces(predictor, footage, outputs) if answer["faces"] else []
+    return answer, properties(footage.facts, footage.face_size)

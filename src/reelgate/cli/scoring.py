@@ -1,0 +1,74 @@
+"""Commands that score files and datasets."""
+
+from typing import Annotated
+
+import typer
+
+from reelgate.cli import output
+from reelgate.cli.output import MODEL_HELP, AsJson
+from reelgate.components.common.progress import say, track
+from reelgate.components.release.registry import Registry
+
+
+def predict(
+    context: typer.Context,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "production",
+    json: AsJson = False,
+) -> None:
+    """Say of each video or picture whether it is real or fake."""
+    registry = Registry(output.enter(context.obj))
+    version = registry.resolve(model)
+    from reelgate.components.inference.bundle import Bundle
+    from reelgate.components.inference.predictor import Predictor
+
+    answers = Predictor(Bundle.load(registry.checked(version)), version).predict_all(files)
+    failed = False
+    # On a terminal the answers themselves show the progress.
+    for answer in answers if output.results.is_terminal else track(answers, "Scoring", len(files)):
+        failed |= "error" in answer
+        if json:
+            output.as_json(answer)
+        elif "error" in answer:
+            say(f"Error: {answer['error']}", "red")
+        else:
+            output.verdict(answer)
+    raise typer.Exit(int(failed))
+
+
+def evaluate(
+    context: typer.Context,
+    dataset: Annotated[str, typer.Option("--on", metavar="NAME", help="The dataset.")],
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)] = "production",
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Score the videos recompressed, shrunk, blurred and noisy too.")
+    ] = False,
+    json: AsJson = False,
+) -> None:
+    """Score a model on a holdout, or on a dataset's test split."""
+    workspace = output.enter(context.obj)
+    from reelgate.components.common.pages import figure
+    from reelgate.flows import reevaluate
+    from reelgate.flows.settings import read_settings
+
+    result = reevaluate.evaluate(workspace, model, dataset, read_settings(workspace), robustness)
+    if json:
+        return output.as_json(result)
+    figures = "".join(f"{name} {figure(*found)}, " for name, found in reevaluate.headlines(result).items())
+    output.line(
+        f"{result['model']} on {dataset}: {figures}{result['videos']} videos, {result['abstained']} abstained", "bold"
+    )
+    if robustness:
+        output.table(
+            ["damage", "strength", "AUC", "false positives", "abstained"],
+            (
+                [r["kind"], r["strength"] or "", figure(r["auc"]), figure(r["false_positive_rate"]), r["abstained"]]
+                for r in result["robustness"]
+            ),
+        )
+    for note in [
+        *result["notes"],
+        *(f"The model was trained with an accepted {kind}." for kind in result["accepted"]),
+    ]:
+        output.line(note, "yellow")
+    output.line(f"Report: {result['report']}")

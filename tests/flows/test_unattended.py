@@ -1,0 +1,149 @@
+"""The parts of the scheduled jobs that need no model."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from benchmarks.parts import wait_for
+from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import write_json
+from reelgate.components.common.lock import holder, locked
+from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.store import Store
+from reelgate.components.release.registry import Registry
+from reelgate.flows import notifying
+from reelgate.flows.cleaning import clean
+from reelgate.flows.inbox import arrivals
+from reelgate.flows.params import ParamsFile
+from reelgate.flows.plan import fingerprint
+from reelgate.flows.settings import ScheduleSettings, read_settings
+from reelgate.flows.watching import watch
+from tests.helpers import FACES, FLOW, add, reelgate, touch
+
+
+def test_the_inbox_waits_for_a_copy_to_end(workspace):
+    inbox = workspace.root / "inbox"
+    touch(inbox, "new fakes/fake/a.mp4", "new fakes/.DS_Store", "new fakes/fake/._a.b.mp4", "Hold-outs/b/real/a.mp4")
+    touch(inbox, "rsync/fake/.a.mp4.Xy12Ab", "browser/a.mp4.crdownload", "loose.mp4", ".hidden/a.mp4")
+    os.utime(inbox / "new fakes/fake/a.mp4", (0, 0))  # as cp -p leaves it
+
+    def ready(seconds):
+        return [
+            (a.name, a.role) for a in arrivals(workspace, ScheduleSettings(settle_seconds=seconds)) if not a.waiting
+        ]
+
+    assert ready(600) == []
+    assert ready(0) == [("b", "holdout"), ("new-fakes", "train")]
+
+
+def test_a_bad_dataset_is_reported_once_and_holds_up_no_other(workspace, drawn):
+    workspace.params.write_text("schedule: {settle_seconds: 0}")
+    touch(workspace.root / "inbox", "a/unlabelled.mp4")
+    (workspace.root / "inbox/b").symlink_to(drawn / "fake")
+    for _ in range(2):
+        watch(workspace, read_settings(workspace))
+    failure, arrival = Registry(workspace).read()["history"]
+    assert (failure["event"], "have no labels" in failure["reason"]) == ("failure", True)
+    assert (arrival["dataset"], len(Store(workspace).current())) == ("b", 12)
+
+
+def test_only_training_data_settings_and_the_policy_call_for_a_retrain(store, drawn):
+    def now(settings=""):
+        store.workspace.params.write_text(f"detectors: durall\n{settings}")
+        return fingerprint(store.workspace, ParamsFile(store.workspace.params).params())
+
+    add(store, "a", drawn, include=["*/00[0-4].mp4"])
+    first = now()
+    add(store, "b", drawn, "holdout", include=["*/011.mp4"])
+    assert now("schedule: {retrain: off}\noperating_point: {share_of_fakes: 2%}\nsweep: {address: 'a:1'}") == first
+    others = {now("seed: 1"), now("gate: {auc_margin: 0}"), now("operating_point: {false_positive_rate: 1%}")}
+    store.relabel(store.current()[0].id, "real")
+    assert len({first, now(), *others}) == 5
+
+
+def test_what_a_webhook_missed_comes_with_the_next_run(workspace, webhook):
+    registry = Registry(workspace)
+    registry.record("failure", None, "before its time")
+    workspace.params.write_text(f"notify: {{webhook: '{webhook.url}', mute: Rollback}}")
+    notifying.enrol(workspace)
+    registry.record("failure", None, "<!channel> & co")
+    registry.record("rollback", "v1", "", replaced="v2")
+    webhook.status = 500
+    notifying.deliver(workspace)
+    assert (notifying.undelivered(workspace), webhook.received) == (1, [])
+
+    webhook.status = 200
+    workspace.params.write_text("notify: [")  # a mistake here must not silence the report of it
+    for _ in range(2):
+        notifying.deliver(workspace)
+    assert [(m["event"], m["message"], m["text"]) for m in webhook.received] == [
+        ("failure", "<!channel> & co", "reelgate, ws: &lt;!channel&gt; &amp; co")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("schedule: {retrain: weekly}", "schedule.retrain: 'weekly' is not a cron time"),
+        ("schedule:\n  retrain: */5 * * * *", "Put quotes around"),
+        ("schedule: {timezone: Paris}", "like Europe/Paris"),
+        ("schedule: {work_pool: gpu}", "Set PREFECT_API_URL"),
+        ("operating_point: {false_positive_rate: 5}", "should be less than 1"),
+        ("notify: {webhook: hooks}", "notify.webhook"),
+    ],
+)
+def test_mistaken_settings(workspace, text, message):
+    workspace.params.write_text(text)
+    assert message in reelgate("-C", workspace.root, "schedule", status=1).stderr
+
+
+HOLDER = """
+import subprocess, sys, time
+from pathlib import Path
+from reelgate.components.common.lock import locked
+from reelgate.components.common.workspace import Workspace
+
+with locked(Workspace(Path(sys.argv[1])), "retrain"):
+    print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid, flush=True)
+    time.sleep(600)
+"""
+
+
+def test_a_second_run_names_the_first_and_a_killed_one_leaves_nothing_in_the_way(workspace):
+    with subprocess.Popen([sys.executable, "-c", HOLDER, workspace.root], stdout=subprocess.PIPE) as first:
+        child = psutil.Process(int(first.stdout.readline()))
+        with pytest.raises(ReelgateError, match=rf"retrain, by .* \(process {first.pid}\)"), locked(workspace, "b"):
+            pass
+        touch(workspace.root, ".dvc/tmp/rwlock", ".git/index.lock")
+        first.kill()
+    wait_for(lambda: not child.is_running() or child.status() == "zombie", 60)
+    assert holder(workspace) is None
+    with locked(workspace, "b", wait=True):
+        assert not [*workspace.root.glob(".git/*.lock"), *workspace.root.glob(".dvc/tmp/rwlock")]
+
+
+def test_cleaning_spares_what_models_and_the_last_sweep_use(workspace):
+    registry, clips = Registry(workspace), ClipCache(workspace)
+    write_json(registry.folder("v1") / "model.json", {"streams": {"s": {"input": FACES.model_dump()}}})
+    write_json(workspace.pipeline / "sweep/trials.json", [{"folder": "used"}])
+    registry.record("promote", "v1", "")
+    kept = [clips.folder(FACES), workspace.cache / "trials/used", registry.folder("v1"), workspace.videos]
+    old = [
+        clips.folder(FLOW),
+        workspace.cache / "trials/old",
+        workspace.cache / "features/a",
+        workspace.videos / ".partial-1",
+    ]
+    for folder in [*old, *kept]:
+        touch(folder, "file")
+        os.utime(folder, (time.time() - 40 * 86_400,) * 2)
+    touch(young := workspace.cache / "trials/young", "file")
+
+    assert sum(clean(workspace, 30, dry_run=True).values()) == 4 * len(old)
+    assert all(folder.exists() for folder in old)
+    clean(workspace, 30)
+    assert [folder.exists() for folder in [*kept, young, *old]] == [True] * 5 + [False] * 4

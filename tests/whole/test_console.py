@@ -1,0 +1,179 @@
+"""The console in Chromium. With REELGATE_SCREENSHOTS naming a folder, each page is saved there."""
+
+import csv
+import os
+import shutil
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.parts import served, wait_for
+from benchmarks.toy import variant
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.store import Store
+from reelgate.components.release.registry import Registry
+from reelgate.components.release.releasing import set_shadow
+from reelgate.components.video.drawing import write_video
+from reelgate.demo.footage import write_pair
+from reelgate.flows.settings import read_settings
+from reelgate.flows.watching import watch
+from tests.helpers import add, all_frames, reelgate, talking, touch
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+TOKEN, MARKUP = "a-token-for-the-tests", "=1+<img src=x onerror=alert(1)>"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def console(demo, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
+    workspace.params.write_text("serving: {workers: 1, keep_footage: true, random_share: 0, uncertain_within: 0}")
+    for number in (700, 701):
+        write_pair(folder / "new", number)
+    quiet = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+    with served("-C", workspace.root, "serve", REELGATE_API_TOKEN=TOKEN) as (url, _), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield SimpleNamespace(workspace=workspace, url=url, browser=browser, new=folder / "new")
+
+
+@pytest.fixture
+def page(console):
+    page, faults = console.browser.new_page(viewport={"width": 1200, "height": 800}), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on(
+        "request",
+        lambda request: console.url in request.url or request.url[:5] == "data:" or faults.append(request.url),
+    )
+    page.goto(console.url)
+    page.get_by_label("API token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.locator("#live")).to_have_text("v1 is live")
+    yield page
+    page.close()
+    assert not faults
+
+
+def look(page, name):
+    """Wide and on a phone, where nothing may stick out."""
+    for width in (1200, 360):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if folder := os.environ.get("REELGATE_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+    page.set_viewport_size({"width": 1200, "height": 800})
+
+
+def upload(page, name, content):
+    page.locator("#file").set_input_files({"name": name, "mimeType": "video/mp4", "buffer": content})
+
+
+def test_a_wrong_token(console):
+    page = console.browser.new_page()
+    page.goto(console.url)
+    page.get_by_label("API token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("That token is wrong.")
+    look(page, "token")
+
+
+def test_checking_a_video(console, page):
+    look(page, "start")
+    upload(page, "interview.mp4", (console.new / "fake/700.mp4").read_bytes())
+    expect(page.get_by_role("heading", name="This looks fake")).to_be_visible()
+    expect(page.locator(".boxes .fake rect")).to_be_visible()
+    for stream in ("Spatial stream", "Temporal stream"):
+        expect(page.locator("section", has_text=stream).get_by_alt_text("Heat map").first).to_be_visible()
+    stage, box = (page.locator(part).bounding_box() for part in ("video", ".boxes rect"))
+    assert abs(box["x"] + box["width"] / 2 - stage["x"] - stage["width"] / 2) < stage["width"] / 5
+
+    timeline = page.get_by_role("slider", name="Score over time")
+    timeline.click()
+    middle = page.evaluate("document.querySelector('video').currentTime")
+    assert middle == pytest.approx(0.48, abs=0.05)
+    look(page, "check")
+    timeline.press("ArrowRight")
+    assert page.evaluate("document.querySelector('video').currentTime") > middle
+
+
+def test_files_that_get_no_verdict(page, tmp_path):
+    upload(page, MARKUP, b"words")
+    expect(page.get_by_role("alert")).to_contain_text(f"{MARKUP}: it is not a video")
+    look(page, "unreadable")
+    write_video(tmp_path / "blank.mp4", [frame * 0 for frame in talking(0, 3)])
+    upload(page, "blank.mp4", (tmp_path / "blank.mp4").read_bytes())
+    expect(page.locator(".verdict")).to_contain_text("No usable face was found")
+
+
+def test_a_still_gets_its_box(console, page, tmp_path):
+
+    Image.fromarray(all_frames(console.new / "real/700.mp4")[0]).save(tmp_path / "still.png")
+    page.locator("#file").set_input_files(tmp_path / "still.png")
+    expect(page.get_by_alt_text("The picture that was scored")).to_be_visible()
+    expect(page.locator(".boxes rect")).to_be_visible()
+
+
+def test_models_and_datasets(console, page, tmp_path):
+    touch(tmp_path, f"real/{MARKUP}.mp4")
+    write_pair(tmp_path, 800)
+    add(Store(console.workspace), "held", tmp_path, "holdout")
+    watch(console.workspace, read_settings(console.workspace))
+    Registry(console.workspace).record("failure", None, MARKUP)
+
+    page.get_by_role("link", name="Models").press("Enter")
+    expect(page.get_by_role("row", name="better than chance")).to_contain_text("pass")
+    expect(page.get_by_text("The best of 40 combinations")).to_be_visible()
+    expect(page.get_by_role("region", name="Models against datasets")).to_contain_text("held")
+    expect(page.locator(".history li").first).to_contain_text(MARKUP)
+    look(page, "models")
+
+    page.get_by_role("link", name="Datasets").press("Enter")
+    expect(page.get_by_text("120 videos in 60 groups: 60 real, 60 fake")).to_be_visible()
+    page.get_by_text("1 video rejected").press("Enter")
+    expect(page.get_by_text(f"{MARKUP}.mp4")).to_be_visible()
+    look(page, "datasets")
+
+
+def test_a_service_that_is_down(page):
+    page.route("**/api/**", lambda route: route.abort())
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.unroute("**/api/**")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_role("heading", name="Versions")).to_be_visible()
+
+
+def test_disagreements_are_labelled_by_keyboard_and_join_the_data(console, page):
+    workspace = console.workspace
+    page.get_by_role("link", name="Review").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    set_shadow(Registry(workspace), variant(workspace, threshold=1e-6))
+    with httpx.Client(base_url=console.url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False) as client:
+        wait_for(lambda: client.get("/api/status").json()["shadow"])
+        for name in ("real/700.mp4", "fake/700.mp4", "real/701.mp4"):
+            client.post("/predict", files={"file": (MARKUP, (console.new / name).read_bytes())}, timeout=60)
+        wait_for(lambda: client.get("/api/status").json()["shadow"]["disagreed"] == 2)
+
+    page.reload()
+    expect(page.get_by_role("heading", name="Case 1 of 2")).to_be_visible()
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    for key in "frkr":
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", name="2 cases labelled")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the list").press("Enter")
+    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [(row["file"], row["why"], row["label"]) for row in rows] == [(f"'{MARKUP}", "disagreement", "real")] * 2
+    look(page, "review")
+    page.get_by_role("button", name="Export as a dataset").press("Enter")
+    expect(page.get_by_text("Exported 2 real and 0 fake")).to_be_visible()
+
+    watch(workspace, read_settings(workspace))
+    joined = [video for video in Store(workspace).current() if video.dataset == "reviewed"]
+    assert [(video.label, video.role) for video in joined] == [("real", "train")] * 2
+    reelgate("-C", workspace.root, "data", "purge", joined[0].id, "--yes")
+    assert not list(workspace.root.rglob(f"{joined[0].id}*"))
