@@ -77,7 +77,7 @@ def s3_server(folder: Path) -> Server:
 
 def postgres_programs() -> Path | None:
     found = [*filter(None, [shutil.which("initdb")]), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
-    return Path(found[0]).parent if found else None
+    return Path(found[0]).resolve().parent if found else None
 
 
 @contextmanager

@@ -48,6 +48,8 @@ class Access:
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers, path = Headers(scope=scope), scope["path"]
+        if "\n" in path:  # it would miss our app, and BentoML's answer is not JSON
+            return JSONResponse({"error": "Not Found"}, 404)
         # The console's own files hold no data, and it needs them to ask for the token.
         page = scope["method"] == "GET" and (path.startswith("/console/") or (path == "/" and wants_page(headers)))
         if path in HEALTH or (page and self.token):

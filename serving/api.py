@@ -72,8 +72,12 @@ def _answered(answer: dict[str, Any]) -> Response:
     return JSONResponse(answer, 422 if "error" in answer else 200)
 
 
-def _refused(_request: Request, error: Any) -> Response:
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+def _refused(request: Request, error: Any) -> Response:
+    headers = error.headers
+    if error.status_code == 405 and (first := request.scope.get("route")):  # Starlette names one route's methods
+        routes = (route for route in request.app.routes if route.path == first.path)
+        headers = {"allow": ", ".join(sorted({method for route in routes for method in route.methods}))}
+    return JSONResponse({"error": error.detail}, error.status_code, headers)
 
 
 def _malformed(_request: Request, error: Any) -> Response:

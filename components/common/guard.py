@@ -7,12 +7,15 @@ which it does however we end, and then ends everything that bears the mark.
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import uuid
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+MARK = "REELGATE_RUN_"
 
 
 def guard() -> str:
@@ -40,7 +43,7 @@ def end_marked(mark: str) -> None:
 
 @cache
 def _guard() -> tuple[str, subprocess.Popen]:
-    mark = f"REELGATE_RUN_{uuid.uuid4().hex}"
+    mark = MARK + uuid.uuid4().hex
     process = subprocess.Popen(
         [sys.executable, "-P", __file__, mark],
         stdin=subprocess.PIPE,
@@ -48,12 +51,15 @@ def _guard() -> tuple[str, subprocess.Popen]:
         stderr=subprocess.DEVNULL,
         start_new_session=True,  # out of reach of a signal to our whole group
         text=True,
+        # It bears no mark itself, or the guard of whoever started us would end it before it is done.
+        env={name: value for name, value in os.environ.items() if not name.startswith(MARK)},
     )
     os.environ[mark] = "1"
     return mark, process
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # supervisors send it to a whole family
     folders = [json.loads(line) for line in sys.stdin]
     end_marked(sys.argv[1])
     for folder in folders:
