@@ -59,8 +59,8 @@ class Demand:
 
     def _ruled_out(self) -> bool:
         """Only the autoscaler knows which nodes it may start, and it tells by its answer to a request."""
-        from ray._raylet import GcsClient
-        from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+        from ray._raylet import GcsClient  # type: ignore[attr-defined]
+        from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
 
         wanted, head = (
             {name: n for name, n in self.needs.items() if n},
