@@ -28,7 +28,7 @@ def build_bento(registry: Registry, name: str, settings: ServingSettings, target
     """Returns its tag."""
     if target.exists():
         raise ReelgateError(f"{target} exists. Remove it, or name another folder with --output.")
-    with tempfile.TemporaryDirectory(dir=registry.workspace.state, prefix=".partial-") as scratch:
+    with tempfile.TemporaryDirectory() as scratch:  # BentoML refuses to build under a hidden folder
         context, store = Path(scratch) / "context", Path(scratch) / "store"
         _copy_code(context / "reelgate")
         _copy_model(registry, name, context / BENTO_REGISTRY)

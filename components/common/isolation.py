@@ -43,7 +43,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return self._process.is_alive()
+        return not self._abandoned and self._process.is_alive()
 
     def call(self, work: Callable[..., Result], *arguments: Any, seconds: float = FILE_SECONDS) -> Result | Crash:
         """Raises what the work raised. After a crash, this worker is of no more use."""
@@ -99,10 +99,7 @@ def isolated(
     busy = set() if busy is None else busy
 
     def attempt() -> Result | Crash:
-        try:
-            worker = _idle.pop()
-        except IndexError:
-            worker = Worker(preload)
+        worker = _idle_worker() or Worker(preload)
         busy.add(worker)
         try:
             return worker.call(work, item)
@@ -115,6 +112,14 @@ def isolated(
         if not isinstance(result := attempt(), Crash):
             return result
     return attempt()
+
+
+def _idle_worker() -> Worker | None:
+    with suppress(IndexError):
+        while not (worker := _idle.pop()).alive:
+            pass
+        return worker
+    return None
 
 
 def module_of(work: Callable) -> str:

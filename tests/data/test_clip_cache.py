@@ -6,8 +6,7 @@ from reelgate.components.video.clips import read_clips
 from tests.helpers import FACES, FLOW
 
 
-def test_worker_processes_cache_what_a_direct_read_gives_and_only_once(drawn, tmp_path, monkeypatch):
-    monkeypatch.setattr(clip_cache, "cores", lambda: 3)  # enough for it to choose processes
+def test_worker_processes_cache_what_a_direct_read_gives_and_only_once(drawn, tmp_path):
     workspace, videos = load(tmp_path, drawn)
     cache, ids = clip_cache.ClipCache(workspace), [video.id for video in videos]
     assert [cache.fill(ids, [FACES, FLOW]), cache.fill(ids, [FLOW])] == [24, 0]

@@ -36,6 +36,9 @@ class Prefect:
         found = self.client.post("/deployments/filter").json()
         return {deployment["entrypoint"].split(".")[-1]: deployment for deployment in found}
 
+    def pause(self, job):
+        self.client.post(f"/deployments/{self.deployments()[job]['id']}/pause_deployment").raise_for_status()
+
     def run(self, job):
         """As its Run button does, since a test cannot wait for Monday."""
         run = self.client.post(f"/deployments/{self.deployments()[job]['id']}/create_flow_run", json={}).json()
@@ -90,6 +93,7 @@ def test_a_month(month, webhook, tmp_path):
     draw_pairs(tmp_path / "ripples", range(100, 130), "ripple").rename(root / "inbox/ripples")
     first_scores = scores()
     wait_for(lambda: ("regression", "v1") in heard(), 600)
+    prefect.pause("reevaluate")
     assert prefect.run("retrain") == "COMPLETED"
     assert heard()[-1] == ("promotion", "v2")
     assert scores() != first_scores
@@ -160,4 +164,6 @@ def check_audit(folder):
     )
     provenance = (folder / "provenance.json").read_text()
     assert (json.loads(provenance)["seed"], '"torch"' in provenance, "/hook" in provenance) == (0, True, False)
-    assert len((folder / "videos.csv").read_text().splitlines()) == 121
+    videos, scored = (list(csv.DictReader((folder / f).read_text().splitlines())) for f in ("videos.csv", "scores.csv"))
+    assert {row["id"] for row in videos if row["split"] == "test"} == {row["id"] for row in scored}
+    assert {row["dataset"] for row in videos if row["split"] == "train"} == {"first", "ripples"}

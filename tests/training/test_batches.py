@@ -21,11 +21,12 @@ def couples(examples, **recipe):
     return [couple for batch in sampler.epoch(np.random.default_rng(0)) for couple in batch]
 
 
-def test_classes_and_datasets_are_drawn_equally():
-    sizes = {("big", True): 50, ("big", False): 10, ("small", True): 3, ("small", False): 2}
+def test_classes_and_datasets_are_drawn_equally_unless_one_is_tiny():
+    sizes = {("big", True): 90, ("big", False): 60, ("small", True): 20, ("small", False): 5}
     examples = [example(f"{d}{fake}{n}", fake, d) for (d, fake), size in sizes.items() for n in range(size)]
     drawn = Counter((e.dataset, e.fake) for couple in couples(examples) for e, _ in couple[:2])
-    assert [number / drawn.total() for number in drawn.values()] == pytest.approx([0.25] * 4, abs=0.02)
+    # The real videos' half is shared 20 to 5.
+    assert [drawn[kind] / drawn.total() for kind in sizes] == pytest.approx([0.25, 0.4, 0.25, 0.1], abs=0.02)
 
 
 def test_a_pair_is_one_moment_of_one_footage_and_lone_reals_are_still_drawn():

@@ -110,7 +110,6 @@ def test_files_that_get_no_verdict(page, tmp_path):
 
 
 def test_a_still_gets_its_box(console, page, tmp_path):
-
     Image.fromarray(all_frames(console.new / "real/700.mp4")[0]).save(tmp_path / "still.png")
     page.locator("#file").set_input_files(tmp_path / "still.png")
     expect(page.get_by_alt_text("The picture that was scored")).to_be_visible()

@@ -29,6 +29,7 @@ from tests.whole.conftest import SEALED
 def service(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
+    shutil.rmtree(workspace.traffic)  # the demo's
     workspace.params.write_text("serving: {workers: 2, queue: 1, timeout_seconds: 8, hosts: proxy.example}")
     (scratch := folder / "tmp").mkdir()
     variables = broken_decoder(folder) | {"TMPDIR": str(scratch)}
