@@ -190,7 +190,8 @@ def outages(workspace: Workspace, folder: Path) -> Figures:
         work = {name: cluster.add_node(name) for name in ("a", "b")}
         Dvc(workspace).run("remote", "add", "--default", "shared", "s3://bucket/data")
         workspace.params.write_text(workspace.params.read_text() + f"sweep: {{address: '{cluster.address}'}}\n")
-        run = Run(workspace, **cluster.variables, AWS_ENDPOINT_URL=s3.url, PREFECT_API_URL=f"{prefect.url}/api")
+        servers = {"AWS_ENDPOINT_URL": s3.url, "PREFECT_API_URL": f"{prefect.url}/api"}
+        run = Run(workspace, **cluster.variables | servers)
 
         def outage(server: parts.Server, moment: Callable[[], Any]) -> None:
             run.until(moment)

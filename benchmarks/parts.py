@@ -19,7 +19,9 @@ from reelgate.components.cluster.connection import private_environment
 from reelgate.components.common.servers import free_port
 from reelgate.components.common.workspace import NO_TELEMETRY
 
-KEYS = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true"}
+# Whatever is not told of our S3 server finds a closed port on loopback, and never Amazon.
+NO_AMAZON = {"AWS_ENDPOINT_URL": "http://127.0.0.1:9", "AWS_EC2_METADATA_DISABLED": "true"}
+KEYS = NO_AMAZON | {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret"}
 REELGATE = [sys.executable, "-m", "reelgate"]
 
 

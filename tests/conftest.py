@@ -6,9 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from benchmarks.common import load
+from benchmarks.parts import NO_AMAZON
 from reelgate.components.common.workspace import NO_TELEMETRY, Workspace
 from reelgate.components.data.store import Store
 from reelgate.demo.footage import write_pair
@@ -16,8 +18,9 @@ from reelgate.flows.scaffold import init
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
-# Ray's workers would otherwise give way to the other process of tests.
-os.environ.update(NO_TELEMETRY, AWS_EC2_METADATA_DISABLED="true", RAY_worker_niceness="0")
+# Two processes of tests share the cores. Ray's workers would give way to the other, and PyTorch's threads would spin.
+os.environ.update(NO_TELEMETRY | NO_AMAZON, RAY_worker_niceness="0", OMP_NUM_THREADS="1")
+torch.set_num_threads(1)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -70,7 +70,9 @@ class Dvc:
         kind, settings, _ = get_cloud_fs(config, name=name)
         if kind.get_missing_deps():
             return Remote(url)  # which says what to install when it is used
-        return Remote(url, dict(kind(**settings).fs_args))
+        # It travels to the nodes with the options. One that lacked these variables would turn to Amazon.
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        return Remote(url, dict(kind(**settings | {"endpointurl": settings.get("endpointurl") or endpoint}).fs_args))
 
     def erase(self, hashes: Collection[str]) -> list[str]:
         """Delete files by MD5 from every remote, and then from the cache. Returns the remotes' names."""
