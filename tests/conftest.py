@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from benchmarks.common import load
 from benchmarks.parts import NO_AMAZON
+from benchmarks.toy import draw_pairs, toy_workspace
 from reelgate.components.common.workspace import NO_TELEMETRY, Workspace
 from reelgate.components.data.store import Store
 from reelgate.demo.footage import write_pair
@@ -21,14 +22,19 @@ settings.load_profile("quick")
 # Two processes of tests share the cores. Ray's workers would give way to the other, and PyTorch's threads would spin.
 os.environ.update(NO_TELEMETRY | NO_AMAZON, RAY_worker_niceness="0", OMP_NUM_THREADS="1")
 torch.set_num_threads(1)
+SLOW = ["demo", "team", "month", "toy", "small"]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture stay in one process."""
+    """Tests that share a costly fixture stay in one process. The slowest go first, so that both end together."""
+
+    def group(item):
+        return next((name for name in SLOW if name in item.fixturenames), item.path.stem)
+
     for item in items:
-        shared = next((name for name in ("demo", "small") if name in item.fixturenames), item.path.stem)
-        item.add_marker(pytest.mark.xdist_group(shared))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=lambda item: SLOW.index(group(item)) if group(item) in SLOW else len(SLOW))
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +58,12 @@ def drawn(tmp_path_factory):
 def workspace(tmp_path):
     init(tmp_path / "ws")
     return Workspace.open(tmp_path / "ws")
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A workspace that retrains faster than the demo's, and has no model yet."""
+    return toy_workspace(tmp_path / "ws", draw_pairs(tmp_path / "footage", range(15))).root
 
 
 @pytest.fixture

@@ -40,8 +40,10 @@ class Remote:
             return fsspec.filesystem("file", auto_mkdir=True)
         retries = {"total_max_attempts": attempts, "mode": "standard"}
         config = {"connect_timeout": 5, **self.options.get("config_kwargs", {}), "retries": retries}
+        # DVC asks for a new client each time, which costs fifty times as much as a request.
+        ours = {"config_kwargs": config, "use_listings_cache": False, "skip_instance_cache": False}
         try:
-            return fsspec.filesystem("s3", **self.options | {"config_kwargs": config, "use_listings_cache": False})
+            return fsspec.filesystem("s3", **self.options | ours)
         except ImportError:
             raise ReelgateError(f"{self.url} needs the S3 libraries. Install reelgate with the extra [s3].") from None
 

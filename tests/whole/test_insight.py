@@ -22,22 +22,22 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
-def test_a_study_goes_on_after_a_stop_and_leaves_the_gates_videos_alone(copy):
-    settings, trials = (copy / "params.yaml").read_text(), copy / ".reelgate/cache/trials"
+def test_a_study_goes_on_after_a_stop_and_leaves_the_gates_videos_alone(toy):
+    settings, trials = (toy / "params.yaml").read_text(), toy / ".reelgate/cache/trials"
     before = set(trials.glob("*/curve.json"))
-    arguments = ["-C", copy, "study", "detectors", "--detector", "durall", "--detector", "MesoNet", "--folds=2", *SMALL]
+    arguments = ["-C", toy, "study", "detectors", "--detector", "durall", "--detector", "MesoNet", "--folds=2", *SMALL]
     with subprocess.Popen([sys.executable, "-m", "reelgate", *arguments]) as first:
         while first.poll() is None and not (done := set(trials.glob("*/curve.json")) - before):
             time.sleep(0.05)
         first.send_signal(signal.SIGTERM)
     assert first.returncode
-    assert not (copy / "reports/studies").exists()
+    assert not (toy / "reports/studies").exists()
     stamps = {path: path.stat().st_mtime_ns for path in done}
 
     result = reelgate_json(*arguments)
     assert stamps == {path: path.stat().st_mtime_ns for path in done}
-    assert (copy / "params.yaml").read_text() == settings
-    listed = reelgate_json("-C", copy, "data", "show", "drawn")["rows"]
+    assert (toy / "params.yaml").read_text() == settings
+    listed = reelgate_json("-C", toy, "data", "show", "first")["rows"]
     for arm in result["arms"]:
         own = [row for row in rows(result["scores"]) if row["arm"] == arm["arm"]]
         assert sorted(row["id"] for row in own) == sorted(row["id"] for row in listed if row["split"] != "test")

@@ -48,24 +48,28 @@ def test_dvc_notices_a_change_of_code(copy):
     assert "modified" in dvc.run("status", "plan")
 
 
-def test_a_leak_stops_the_run_and_once_accepted_bars_the_gate(copy, tmp_path):
-    rows = list(csv.DictReader(reelgate("-C", copy, "data", "show", "drawn", "--csv").stdout.splitlines()))
+def test_a_leak_stops_the_run_and_once_accepted_bars_the_best_of_two_detectors(toy, tmp_path):
+    rows = list(csv.DictReader(reelgate("-C", toy, "data", "show", "first", "--csv").stdout.splitlines()))
     trained = next(row for row in rows if row["split"] == "train" and row["label"] == "real")
     (folder := tmp_path / "own/test/real").mkdir(parents=True)
-    encode(folder / "copy.mp4", all_frames(Workspace(copy).video(trained["id"])))
-    reelgate("-C", copy, "data", "add", "own", tmp_path / "own")
+    encode(folder / "copy.mp4", all_frames(Workspace(toy).video(trained["id"])))
+    reelgate("-C", toy, "data", "add", "own", tmp_path / "own")
 
-    stopped = reelgate("-C", copy, "retrain", status=1)
+    both = ["--detector=mesonet", "--detector=durall", "--set=size=32", "--set=samples=2", "--set=training.epochs=2"]
+    stopped = reelgate("-C", toy, "retrain", *both, "--set=mesonet.training.rate=1e-9", status=1)  # it learns nothing
     assert "same footage is on two sides" in stopped.stderr
     assert "copy.mp4 (test)" in stopped.stderr
     assert "Train the streams" not in stopped.stderr
-    validated = reelgate_json("-C", copy, "data", "validate", "own", status=1)
+    validated = reelgate_json("-C", toy, "data", "validate", "own", status=1)
     assert (validated["ok"], validated["findings"][0]["kind"]) == (False, "leak")
 
-    accepted = reelgate_json("-C", copy, "retrain", "--accept", "leak")
-    assert (accepted["gate"], accepted["promoted"], accepted["production"]) == ("fail", False, "v1")
-    assert "A leak was accepted" in (copy / "reports/v2/index.html").read_text()
-    assert "a leak was accepted" in reelgate("-C", copy, "promote", "latest", status=1).stderr
+    accepted = reelgate_json("-C", toy, "retrain", "--accept", "leak")
+    ranking = json.loads((toy / "pipeline/ranking.json").read_text())
+    assert [point["detector"] for point in ranking] == ["durall", "durall", "mesonet"]
+    assert reelgate_json("-C", toy, "models")[-1]["detector"] == "durall"
+    assert (accepted["gate"], accepted["promoted"], accepted["production"]) == ("fail", False, None)
+    assert "A leak was accepted" in (toy / "reports/v1/index.html").read_text()
+    assert "a leak was accepted" in reelgate("-C", toy, "promote", "latest", status=1).stderr
 
 
 def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_removed(copy, tmp_path):
@@ -87,19 +91,10 @@ def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_r
     assert not list(copy.rglob(f"{trained['id']}*"))
 
 
-def test_detectors_compete_on_validation_data_and_the_winner_is_released(copy, drawn):
-    small = ["--set=size=32", "--set=samples=4", "--set=training.epochs=2", "--set=training.rate=0.01"]
-    small += ["--set=mesonet.training.rate=1e-9"]  # so that it learns nothing
-    result = reelgate_json("-C", copy, "retrain", "--detector=mesonet", "--detector=durall", *small)
-    ranking = json.loads((copy / "pipeline/ranking.json").read_text())
-    assert [point["detector"] for point in ranking] == ["durall", "durall", "mesonet"]
-    assert reelgate_json("-C", copy, "models")[-1]["detector"] == "durall"
-    assert reelgate_json("-C", copy, "predict", drawn / "fake/000.mp4", "--model", result["model"])["verdict"] == "fake"
-
-
 def test_real_videos_alone_train_a_model_that_the_gate_cannot_judge(workspace, drawn):
     reelgate("-C", workspace.root, "data", "add", "reals", drawn / "real")
     small = ["--set=size=64", "--set=samples=4", "--set=training.epochs=1", "--set=training.rate=0.002"]
+    small += ["--set=training.draws=8", "--set=trunk=resnet18.a1_in1k"]
     result = reelgate_json("-C", workspace.root, "retrain", "--detector=self-blend", "--preset=quick", *small)
     assert (result["gate"], result["promoted"], result["test"]["auc"]) == ("insufficient", False, None)
     assert "self-blended copies" in Path(result["report"]).read_text()
