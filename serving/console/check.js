@@ -66,7 +66,7 @@ function verdict(answer) {
 }
 
 function stream(found, streams, media) {
-  const strip = (pictures, what) => el("div.strip", pictures.map(([time, src]) =>
+  const strip = (pictures, what) => el("div.strip", pictures.toSorted(([a], [b]) => a - b).map(([time, src]) =>
     el("button", { onclick: () => media.seek(time) }, el("img", { src, alt: what }), `${fixed(time)} s`)));
   return card(`${sentence(found.name).slice(0, -1)} stream`,
     quiet(`Alone it scores ${fixed(found.score)}`, streams > 1 && `, and its weight is ${fixed(found.weight)}`, "."),
