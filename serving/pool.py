@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,8 +35,8 @@ class Pool:
             for name in MODEL_FILES:
                 if (source / name).exists():
                     shutil.copyfile(source / name, self._folder / name)
-            for _ in range(size):  # in turn, which leaves cores for the model that is serving
-                self._idle.append(self._start())
+            with ThreadPoolExecutor(size) as threads:
+                list(threads.map(lambda _: self._idle.append(self._start()), range(size)))
         except BaseException:
             self.retire()
             raise

@@ -1,9 +1,14 @@
-"""What a worker process does. The service's own process never imports it, and so never loads PyTorch."""
+"""What a worker process does. The service's own process never imports it, and so never loads PyTorch.
+
+Workers are forked once this is imported. So it imports what a model will need, and a swap does not wait for that.
+"""
 
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import facenet_pytorch  # noqa: F401
+import timm  # noqa: F401
 import torch
 
 from reelgate.components.common.errors import UnreadableError

@@ -22,7 +22,7 @@ settings.load_profile("quick")
 # Two processes of tests share the cores. Ray's workers would give way to the other, and PyTorch's threads would spin.
 os.environ.update(NO_TELEMETRY | NO_AMAZON, RAY_worker_niceness="0", OMP_NUM_THREADS="1")
 torch.set_num_threads(1)
-SLOW = ["demo", "team", "month", "toy", "small"]
+SLOW = ["demo", "team", "month", "toy", "small", "test_retrain", "test_insight", "test_audit"]  # fixtures and files
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture stay in one process. The slowest go first, so that both end together."""
 
     def group(item):
-        return next((name for name in SLOW if name in item.fixturenames), item.path.stem)
+        return next((name for name in SLOW if name in (*item.fixturenames, item.path.stem)), item.path.stem)
 
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
