@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,14 +33,14 @@ def slices(table: Sequence[Score]) -> dict[str, dict[str, Any]]:
 
 def _grouped(cells: Sequence[str]) -> tuple[list[str], list[str]]:
     """Each row's slice, and the slices in order: many numbers by quartile, and of many words the commonest."""
-    numbers = {cell: _number(cell) for cell in set(cells) - {EMPTY}}
-    if numbers and all(map(math.isfinite, numbers.values())):
-        names = {cell: f"{number:.12g}" for cell, number in numbers.items()}
-        if len(set(names.values())) > MOST_VALUES:
+    if numbers := _numbers(set(cells) - {EMPTY}):
+        spelled = {number: cell for cell, number in sorted(numbers.items(), key=lambda pair: (-len(pair[0]), pair[0]))}
+        names = {cell: spelled[number] for cell, number in numbers.items()}
+        if len(spelled) > MOST_VALUES:
             edges = np.quantile([numbers[c] for c in cells if c != EMPTY], [0.25, 0.5, 0.75], method="lower")
             part = {cell: int(np.searchsorted(edges, number)) for cell, number in numbers.items()}
             spans = {p: [numbers[cell] for cell in numbers if part[cell] == p] for p in set(part.values())}
-            labels = {p: f"{min(span):g} to {max(span):g}" for p, span in spans.items()}
+            labels = {p: f"{spelled[min(span)]} to {spelled[max(span)]}" for p, span in spans.items()}
             names = {cell: labels[part[cell]] for cell in numbers}
         order = list(dict.fromkeys(names[cell] for cell in sorted(numbers, key=numbers.__getitem__)))
     else:
@@ -51,11 +53,20 @@ def _grouped(cells: Sequence[str]) -> tuple[list[str], list[str]]:
     return [names.get(cell, EMPTY) for cell in cells], order + [EMPTY] * (EMPTY in cells)
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return math.nan
+def _numbers(cells: set[str]) -> dict[str, float]:
+    """With a decimal point or comma, whichever fits all. If both do but order them otherwise, they count as words."""
+    readings = []
+    for decimal, thousands in (".,", ",."):
+        grouped, reading = re.compile(rf"-?[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+([{decimal}]\d+)?"), {}
+        for cell in cells:
+            plain = re.sub(f"[{thousands} ']", "", cell) if grouped.fullmatch(cell) else cell
+            with suppress(ValueError):
+                if thousands not in plain and math.isfinite(number := float(plain.replace(decimal, "."))):
+                    reading[cell] = number
+        if len(reading) == len(cells):
+            readings.append(reading)
+    orders = {tuple(sorted(sorted(cells), key=reading.__getitem__)) for reading in readings}
+    return readings[0] if len(orders) == 1 else {}
 
 
 def _figures(part: Columns) -> dict[str, Any]:

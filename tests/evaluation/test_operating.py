@@ -60,6 +60,21 @@ def test_slices(tmp_path):
     assert list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))[-1]["extra.light"] == "'=bright"
 
 
+@pytest.mark.parametrize(
+    ("cells", "in_order"),
+    [
+        (["720.5", "1,080", "96"], ["96", "720.5", "1,080"]),
+        (["720,5", "1.080", "96"], ["96", "720,5", "1.080"]),
+        (["720,5", "1 080", "9.6e1"], ["1 080", "720,5", "9.6e1"]),  # two decimal signs, so words
+        (["12.125", "3.500"], ["3.500", "12.125"]),
+        (["100", "1,080", "96"], ["1,080", "100", "96"]),  # first or last, so words
+    ],
+)
+def test_numbers_in_a_slice_are_read_as_the_whole_column_suggests(cells, in_order):
+    table = scored([0.9] * 6, [0.1] * 6, extra=lambda _, number: json.dumps({"height": cells[number % len(cells)]}))
+    assert list(slices(table)["height"]) == in_order
+
+
 def videos(random, number, share, **changes):
     rows = []
     for fake in random.random(number) < share:
