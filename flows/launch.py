@@ -40,7 +40,7 @@ def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
         prefect_server.require_server()
         file.save()
         say("Starting Prefect", "dim")
-        prefect_server.configure(workspace)
+        prefect_server.prepare_run(workspace)
         from reelgate.flows.retrain import retrain
 
         return retrain(str(workspace.root))

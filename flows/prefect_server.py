@@ -2,7 +2,9 @@
 
 import os
 import secrets
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,16 +19,34 @@ ADDRESS = "PREFECT_API_URL"
 
 
 def configure(workspace: Workspace, home: str = "prefect") -> None:
-    """Before Prefect is imported. Without an address it starts a temporary server, whose database is in `home`."""
+    """Before Prefect is imported. A server that we start has its database in `home`."""
     defaults = {
         "PREFECT_HOME": str(workspace.state / home),
         "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
         "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
         "PREFECT_LOGGING_COLORS": "false",
-        "PREFECT_CLIENT_MAX_RETRIES": "7",  # with doubling pauses, which rides out four minutes
+        # The pauses double, so this rides out four minutes. A server that we start does not come back.
+        "PREFECT_CLIENT_MAX_RETRIES": "7" if os.environ.get(ADDRESS) else "3",
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+
+
+def prepare_run(workspace: Workspace) -> None:
+    """Without an address, start Prefect's temporary server. It must outlive a Ctrl-C, to hear how the run ended."""
+    configure(workspace)
+    from prefect.settings import PREFECT_API_URL
+
+    if PREFECT_API_URL.value():
+        return
+    from prefect.server.api.server import SubprocessASGIServer
+
+    def start() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # for this thread, and what it starts
+        SubprocessASGIServer().start()
+
+    (thread := threading.Thread(target=start, daemon=True)).start()
+    thread.join()
 
 
 def require_server() -> None:

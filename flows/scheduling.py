@@ -27,8 +27,8 @@ POLL_SECONDS = 5
 
 def run_now(workspace: Workspace, job: str) -> None:
     guard()
-    prefect_server.configure(workspace)
     prefect_server.require_server()
+    prefect_server.prepare_run(workspace)
     from reelgate.flows.jobs import JOBS
 
     with _telling(workspace):
