@@ -67,7 +67,9 @@ class Run:
         family = psutil.Process(self.process.pid).children(recursive=True)
         (os.killpg if group else os.kill)(self.process.pid, number)
         self.process.wait(120)
-        wait_for(lambda: not any(map(_alive, [*family, *self.processes()])), 30)
+        with suppress(TimeoutError):
+            wait_for(lambda: not any(map(_alive, [*family, *self.processes()])), 30)
+        assert not (left := [p.cmdline() for p in [*family, *self.processes()] if _alive(p)]), left
         if (registry := Registry(self.workspace)).read()["production"]:
             registry.checked(registry.resolve("production"))
 

@@ -1,7 +1,7 @@
 """Leave no process or scratch folder behind, even after kill -9.
 
 Whatever this process starts inherits a mark in its environment. A small guard process waits for its pipe to close,
-which it does however we end, and then ends everything that bears the mark.
+which it does however we end, and then ends everything that bears the mark, and their children.
 """
 
 import json
@@ -36,9 +36,14 @@ def end_marked(mark: str) -> None:
         marked = [process for process in psutil.process_iter(["environ"]) if mark in (process.info["environ"] or ())]
         if not marked:
             return
-        for process in marked:
+        family = set(marked)
+        for process in marked:  # Ray's workers write their titles over their environment, and so lose the mark
             with suppress(psutil.Error):
-                process.kill()
+                family.update(process.children(recursive=True))
+        for process in family:
+            with suppress(psutil.Error):
+                if __file__ not in process.cmdline():  # another guard has its own work to finish
+                    process.kill()
 
 
 @cache
