@@ -43,7 +43,9 @@ def _plot(rows: Sequence[Mapping[str, Any]]) -> str | None:
         axes.errorbar(times, values, reach, fmt="o-", elinewidth=0.6, label=plain(f"\u200b{dataset}: {measure}"))
         for time, value, row in zip(times, values, own, strict=True):
             axes.annotate(row["model"], (time, value), (5, 4), textcoords="offset points", fontsize=8)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
-    axes.set(ylim=(-0.03, 1.08), xlabel="when it was scored (UTC)")
+    first, last = axes.get_xlim()  # in days. Half of one on each side keeps seconds off the axis
+    axes.xaxis.set_major_locator(days := AutoDateLocator())
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(days))
+    axes.set(xlim=(first - 0.5, last + 0.5), ylim=(-0.03, 1.08), xlabel="when it was scored (UTC)")
     figure.legend(loc="outside right upper", frameon=False)
     return address(figure)
