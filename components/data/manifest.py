@@ -12,7 +12,6 @@ from reelgate.components.common.tables import read_rows, write_rows
 
 LABELS = ("real", "fake")
 SPLITS = ("train", "val", "test")
-ROLES = ("train", "holdout")
 
 
 @dataclass(frozen=True, slots=True)
