@@ -1,10 +1,12 @@
-"""What earlier releases wrote. The bundle has random weights, and answer.json is what its release made of the clip."""
+"""What earlier releases wrote. Weights are drawn from a seed, and answer.json is what that release made of them."""
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.inference.bundle import Bundle
@@ -14,8 +16,21 @@ from reelgate.serving.pool import Pool
 from tests.helpers import ROOT, encode, reelgate_json, talking
 
 
+def write_weights(folder):
+    """With the names and shapes of format 1. RandomState's numbers are the same in every NumPy."""
+    random, tensors = np.random.RandomState(13), {}  # a seed with scores in the middle, where changes show
+    for name, shape in json.loads((ROOT / "tests/stored/bundle-1/shapes.json").read_text()).items():
+        kind = name.rpartition(".")[2]
+        mean, deviation = {"weight": (1, 0.1), "running_var": (1, 0.1), "spread": (0.1, 0.01)}.get(kind, (0, 0.1))
+        if kind in ("weight", "matrices") and len(shape) > 1:  # large enough for frames to score differently
+            mean, deviation = 0, 1 if kind == "matrices" else (2 / np.prod(shape[1:])) ** 0.5
+        tensors[name] = random.normal(mean, deviation, shape).astype("int64" if "tracked" in kind else "float32")
+    save_file(tensors, folder / "weights.safetensors")
+
+
 def test_a_bundle_of_format_1_scores_as_it_did_and_can_be_saved_again(tmp_path):
-    folder, clip = ROOT / "tests/stored/bundle-1", encode(tmp_path / "clip.mkv", talking(1, 12), "ffv1")
+    write_weights(folder := shutil.copytree(ROOT / "tests/stored/bundle-1", tmp_path / "stored"))
+    clip = encode(tmp_path / "clip.mkv", talking(1, 12), "ffv1")
     then = json.loads((folder / "answer.json").read_text())
     Bundle.load(folder).save(tmp_path)
     for place in (folder, tmp_path):
@@ -32,7 +47,7 @@ def test_a_workspace_and_a_registry_of_format_1_open_whole(workspace, drawn):
     workspace.marker.write_text('{"format": 1}')
     registry, root = Registry(workspace), workspace.root
     for version in ("v1", "v2"):
-        shutil.copy(ROOT / "tests/stored/bundle-1/weights.safetensors", registry.folder(version))
+        write_weights(registry.folder(version))
     before = json.loads(registry.file.read_text())
 
     assert [row["split"] for row in reelgate_json("-C", root, "data", "show", "a")["rows"]][::2] == [
