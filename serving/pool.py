@@ -4,13 +4,13 @@ import os
 import shutil
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.isolation import Crash, Worker
+from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIGHTS
 
 SCORING = "reelgate.serving.scoring"
@@ -35,8 +35,7 @@ class Pool:
             for name in MODEL_FILES:
                 if (source / name).exists():
                     shutil.copyfile(source / name, self._folder / name)
-            with ThreadPoolExecutor(size) as threads:
-                list(threads.map(lambda _: self._idle.append(self._start()), range(size)))
+            list(in_threads(lambda _: self._idle.append(self._start()), range(size), size))
         except BaseException:
             self.retire()
             raise
