@@ -19,7 +19,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.transfer import OURS
-from reelgate.components.training.grid import check_trunks
+from reelgate.components.training.grid import check_downloads
 from reelgate.components.video import mtcnn
 from reelgate.flows import prefect_server
 from reelgate.flows.params import Params, ParamsFile
@@ -104,7 +104,7 @@ def _disk(root: Path) -> Found:
 def _weights(root: Path, params: Params) -> Found:
     mtcnn.networks()
     with chdir(root):
-        check_trunks(params.grid()[1])
+        check_downloads(params.grid()[1])
     return "ok", "the face finder's and every chosen trunk's load", ""
 
 

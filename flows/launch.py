@@ -3,6 +3,7 @@
 from contextlib import chdir
 from typing import Any
 
+from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.lock import locked
 from reelgate.components.common.progress import say
 from reelgate.components.common.strict import merged
@@ -10,7 +11,7 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import in_scope, require_labels
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
-from reelgate.components.training.grid import check_trunks
+from reelgate.components.training.grid import check_downloads
 from reelgate.flows import prefect_server
 from reelgate.flows.params import Params, ParamsFile
 from reelgate.flows.plan import is_current, make_plan
@@ -48,6 +49,9 @@ def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
 
 def check(workspace: Workspace, params: Params) -> None:
     plan = make_plan(params)
-    require_labels(in_scope(Store(workspace).current()), plan["validate"]["labels"])
+    require_labels(videos := in_scope(Store(workspace).current()), plan["validate"]["labels"])
+    datasets = {video.dataset for video in videos}
+    for name in params.dataset_weights.keys() - datasets:
+        raise ReelgateError(f"dataset_weights: no dataset '{name}' is trained on. {suggest(name, datasets)}")
     if not is_current(workspace, plan):
-        check_trunks(params.grid()[1])
+        check_downloads(params.grid()[1])

@@ -20,6 +20,7 @@ STAGE_CODE = {
         "inference",
         "training/selection.py",
         "training/calibration.py",
+        "training/thresholds.py",
         "training/faces.py",
         "evaluation/metrics.py",
         "evaluation/observations.py",
@@ -43,6 +44,7 @@ def make_plan(params: Params) -> dict[str, dict[str, Any]]:
         "sweep": {
             "trainings": [asdict(training) for training in trainings],
             "seed": params.seed,
+            "weights": params.dataset_weights,
             "stop_early": params.sweep.stop_early,
         },
         "select": {

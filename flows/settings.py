@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import Field, HttpUrl, field_validator
+from pydantic import Field, HttpUrl, PositiveFloat, field_validator
 from ruamel.yaml import YAML, YAMLError
 
 from reelgate.components.cluster.settings import SweepSettings
@@ -60,8 +60,9 @@ class NotifySettings(Strict):
 class Settings(Strict):
     preset: Literal["auto", "quick", "paper"] = "auto"
     seed: int = Field(0, ge=0, lt=2**32)
-    detectors: list[str] = Field(["icapsnet-tsf"], min_length=1)
+    detectors: list[str] = Field(["lora-tsf"], min_length=1)
     settings: dict[str, dict[str, Any] | None] | None = None
+    dataset_weights: dict[str, PositiveFloat] = Field(default_factory=dict)  # factors on their shares of training
     audit: AuditSettings = AuditSettings()
     sweep: SweepSettings = SweepSettings()
     operating_point: OperatingPoint = OperatingPoint()

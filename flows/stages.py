@@ -1,7 +1,6 @@
 """The commands of dvc.yaml: `python -m reelgate.flows.stages NAME`, in the workspace."""
 
 import errno
-import math
 import signal
 import sys
 from dataclasses import asdict
@@ -19,6 +18,7 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings, page
 from reelgate.components.data.manifest import Video, in_scope, read_manifest, write_manifest
 from reelgate.components.data.measures import measure
+from reelgate.components.data.mix import contested
 from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.observations import VALIDATION, Observation
@@ -27,8 +27,8 @@ from reelgate.components.evaluation.slices import slices
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
 from reelgate.components.training import selection
-from reelgate.components.training.gathering import with_stand_ins
 from reelgate.components.training.grid import Point, Training
+from reelgate.components.training.stand_ins import judged
 from reelgate.components.training.sweep import run_sweep
 from reelgate.components.video.inputs import Input
 from reelgate.flows.params import ParamsFile
@@ -76,7 +76,9 @@ def validate(ws: Workspace) -> None:
 def sweep(ws: Workspace) -> None:
     planned = stored_plan(ws, "sweep")
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
-    trials = run_sweep(ws, videos, _trainings(ws), planned["seed"], read_settings(ws).sweep, results)
+    trials = run_sweep(
+        ws, videos, _trainings(ws), planned["seed"], read_settings(ws).sweep, results, planned["weights"]
+    )
     empty = {trial.key for trial in trials if trial.status == "no data"}
     left_out = {(t.detector, t.stream_name, t.stream().needs_motion) for t in _trainings(ws) if t.key in empty}
     for detector, stream, needs_motion in sorted(left_out):
@@ -97,9 +99,6 @@ def select(ws: Workspace) -> None:
     bundle.save(folder)
     write_rows(folder / VALIDATION, Observation, validation)
     write_probe(folder, Predictor(bundle))
-    if rate and (reals := sum(row.label == "real" for row in validation)) + 1 < 1 / rate:
-        words = f"A false-positive rate of {rate:g} takes {math.ceil(1 / rate) - 1} real validation videos"
-        say(f"  {words}. With {reals}, the threshold is above them all, for about {1 / (reals + 1):.2f}", "yellow")
     say("  " + " ".join([f"Best of {len(ranked)}: {best.detector}", *(f"{k}={v}" for k, v in best.values.items())]))
     write_json(
         ws.pipeline / "ranking.json",
@@ -109,10 +108,17 @@ def select(ws: Workspace) -> None:
 
 def evaluate(ws: Workspace) -> None:
     book = ScoreBook(ws.pipeline / "model", _clips(ws))
-    table = book.scores(read_manifest(ws.pipeline / "audit/test.csv"))
+    videos = read_manifest(ws.pipeline / "audit/test.csv")
+    made_up = not any(video.fake for video in videos)
+    table = book.scores(judged(videos, "test") if made_up else videos)
     accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
     write_rows(ws.pipeline / "scores.csv", Score, table)
-    figures = summarise(table) | {"slices": slices(table), "threshold": book.card["threshold"], "accepted": accepted}
+    figures = summarise(contested(table)) | {
+        "slices": slices(table),
+        "threshold": book.card["threshold"],
+        "accepted": accepted,
+        "made_up_fakes": made_up,
+    }
     write_json(ws.pipeline / "metrics.json", figures)
 
 
@@ -139,7 +145,7 @@ def _clips(ws: Workspace) -> ClipCache:
 
 
 def _fit_videos(ws: Workspace) -> list[Video]:
-    return with_stand_ins(read_manifest(ws.pipeline / "audit/fit.csv"))
+    return read_manifest(ws.pipeline / "audit/fit.csv")
 
 
 def _trainings(ws: Workspace) -> list[Training]:

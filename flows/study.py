@@ -25,7 +25,7 @@ from reelgate.components.studies.design import Choices, Options, Study
 from reelgate.components.studies.outputs import store_outputs
 from reelgate.components.studies.results import Outcome, conclude
 from reelgate.components.studies.rounds import Round, grid_of, lay_out, train_all
-from reelgate.components.training.grid import check_trunks, inputs_of
+from reelgate.components.training.grid import check_downloads, inputs_of
 from reelgate.components.video.inputs import Input
 from reelgate.flows.params import Params, ParamsFile
 
@@ -39,7 +39,7 @@ def run_study(
     with locked(workspace, f"study {name}"), chdir(workspace.root):
         arms = [(arm, grid_of(arm, study, choices)) for arm in study.arms(choices)]
         trainings = [training for _, (_, own) in arms for training in own]
-        check_trunks(trainings)
+        check_downloads(trainings)
         say("Find faces and audit the data", "bold")
         videos, notes = _audited(store, params, inputs_of(trainings), asked.with_test)
         holdouts = [v for v in store.current() if v.role == "holdout" and not v.problem and v.aside != DISPUTED]
@@ -88,7 +88,9 @@ def _choose(
     file.set("detectors", sorted({arm.detector for arm in study.arms(choices)}))  # those that --set goes to
     file.assign(assignments)
     params = file.params()
-    return params, replace(choices, preset=params.resolved_preset, changes=params.changes, seed=params.seed)
+    return params, replace(
+        choices, preset=params.resolved_preset, changes=params.changes, seed=params.seed, weights=params.dataset_weights
+    )
 
 
 def _audited(store: Store, params: Params, inputs: Sequence[Input], with_test: bool) -> tuple[list[Video], list[str]]:

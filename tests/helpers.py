@@ -112,7 +112,13 @@ def _tiny(epochs=4, draws=16, batch=16, **settings):
 
 
 # Each detector, small enough to train in a few seconds.
+SMALL_VIT = {"trunk": "vit_small_patch14_dinov2.lvd142m", "size": 56}
+PLAIN = {"blobs": 0, "blend": 0, "reconstructions": 0}
+LORA = SMALL_VIT | {"rank": 4, "training": PLAIN | {"rate": 3e-4, "augment": {"wear": 0}}}
 TINY = {
+    "lora-tsf": _tiny(2, 8, 8, **LORA, flow_size=48, flow_samples=4, capsule_width=8, flow_training={"epochs": 4}),
+    "vit-lora": _tiny(2, 8, 8, **LORA),
+    "vit-probe": _tiny(**SMALL_VIT, training=PLAIN | {"folds": 2}),
     "icapsnet-tsf": _tiny(spatial_interval=5, temporal_interval=2, flow_size=48, capsule_width=8),
     "capsule-lstm": _tiny(draws=4, batch=8, capsule_width=8, hidden=16),
     "conv-lstm": _tiny(draws=8, batch=4, size=48, samples=2),

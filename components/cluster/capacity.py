@@ -13,6 +13,7 @@ from reelgate.components.common.progress import say
 
 Resources = Mapping[str, float]
 LOOK_SECONDS, ANSWER_SECONDS = 5, 20
+MOST_THREADS = 8
 
 
 def live_nodes() -> list[Resources]:
@@ -25,6 +26,14 @@ def trial_needs(settings: SweepSettings) -> dict[str, float]:
         "CPU": settings.cpus_per_trial,
         "GPU": any(n.get("GPU") for n in live_nodes()) * 1.0 if gpus is None else gpus,
     }
+
+
+def wide_needs(settings: SweepSettings) -> dict[str, float]:
+    """For a trial that outlasts all others. Without a GPU it takes a node's cores, which would else stand idle."""
+    needs = trial_needs(settings)
+    if needs["GPU"] or "cpus_per_trial" in settings.model_fields_set:
+        return needs
+    return needs | {"CPU": min(MOST_THREADS, max(1, *(int(node.get("CPU", 0)) for node in live_nodes())))}
 
 
 class Demand:

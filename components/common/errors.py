@@ -37,5 +37,10 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def first_line(error: Exception) -> str:
+    """Of a library's error, to go inside a sentence."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:160].rstrip(".:")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -12,10 +12,11 @@ from reelgate.components.data import leaks
 from reelgate.components.data.expectations import Checker, Limit
 from reelgate.components.data.findings import UNFIT, Audit, AuditSettings, Finding
 from reelgate.components.data.manifest import LABELS, SPLITS, Video, in_scope
+from reelgate.components.data.mix import contested, twinned
 from reelgate.components.data.shortcuts import STRONG, find_shortcut
 
 STAND_INS = (
-    "There are no fakes, so self-blended copies of the real videos stand in for them, also in setting the threshold. "
+    "There are no fakes, so twins of the real videos stand in for them, and every figure is on made-up fakes. "
     "Add a holdout with fakes to learn what the model catches."
 )
 
@@ -87,11 +88,13 @@ def _leaks(checker: Checker, everything: Sequence[Video], audited: set[str]) -> 
 
 def _shortcuts(checker: Checker, videos: Sequence[Video], miss_rates: dict[str, float]) -> list[Finding]:
     sets: dict[str, list[Video]] = defaultdict(list)
+    whole = contested([video for video in videos if video.split])
     for video in videos:
         if video.split:
             sets[f"'{video.dataset}'"].append(video)
-    if len(sets) > 1:  # real videos from one source and fakes from another
-        sets["the training data as a whole"] = [video for video in videos if video.split]
+    # Real videos from one source and fakes from another. A twinned dataset has its own fakes, of the same make.
+    if len({video.dataset for video in whole}) > 1:
+        sets["the training data as a whole"] = whole
     found = {name: find_shortcut(members, miss_rates) for name, members in sets.items()}
     table = pd.DataFrame({"shortcut_auc": [shortcut.auc if shortcut else 0.5 for shortcut in found.values()]})
     strong = checker.check("shortcuts", table, {"shortcut_auc": Limit(high=STRONG)})["shortcut_auc"]
@@ -109,11 +112,15 @@ def _shortcuts(checker: Checker, videos: Sequence[Video], miss_rates: dict[str, 
 
 def _classes(checker: Checker, everything: Sequence[Video], needed: Sequence[str]) -> list[Finding]:
     """All training datasets count together, since one may bring the real videos and another the fakes."""
-    sizes = Counter((video.split, video.label) for video in everything if video.role == "train")
+    usable = [video for video in everything if video.role == "train" and video.split]
+    sizes = Counter((video.split, video.label) for video in contested(usable))
     labels = [label for label in LABELS if label in needed or any(sizes[split, label] for split in SPLITS)]
-    cells = [(split, label) for label in labels for split in SPLITS] if sizes else []
+    cells = [(split, label) for label in labels for split in SPLITS] if everything else []
     empty = checker.check("splits", pd.DataFrame({"videos": [sizes[c] for c in cells]}), {"videos": Limit(1)})
-    findings = [Finding("one-class", STAND_INS)] if sizes and "fake" not in labels else []
+    findings = [Finding("one-class", STAND_INS)] if everything and "fake" not in labels else []
+    for name in sorted(twinned(usable)) if "fake" in labels else ():
+        message = f"'{name}' has only real footage, so it is balanced by its own twins. Its figures are given apart."
+        findings.append(Finding("twinned", message))
     for label in labels:
         splits = [split for (split, kind), bad in zip(cells, empty["videos"], strict=True) if bad and kind == label]
         if len(splits) == len(SPLITS):

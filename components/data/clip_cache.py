@@ -1,7 +1,6 @@
 """Clips on disk, by the video's content and the input's declaration, so that nothing is extracted twice."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,11 @@ from reelgate.components.common.progress import track
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.transfer import Transfer, on_node
-from reelgate.components.video.blending import self_blend
-from reelgate.components.video.clips import Clip, Footage, read_clips
+from reelgate.components.video.clips import ROW_FACTS, Clip, Footage, read_clips
+from reelgate.components.video.copies import altered, original_id
 from reelgate.components.video.inputs import Input
 
-BLENDED = ".blended"  # after an id, it names a self-blended copy of that video
-Job = tuple[str, list[Input]]  # a video, and the inputs that are missing of it
+Job = tuple[str, list[Input]]  # a video or a copy of one, and the inputs that are missing of it
 
 
 class ClipCache:
@@ -58,7 +56,8 @@ class ClipCache:
             done = self._on_cluster(jobs, self.cluster)
         else:
             done = zip(jobs, in_processes(partial(_extract, self.workspace), jobs), strict=True)
-        for (content_id, specs), result in track(done, "Finding faces", len(jobs)):
+        task = "Finding faces" if any(original_id(any_id) == any_id for any_id, _ in jobs) else "Making twins"
+        for (content_id, specs), result in track(done, task, len(jobs)):
             for spec in specs if isinstance(result, Crash) else ():
                 write_json(self.record(content_id, spec), {"problem": result.cause})  # type: ignore[union-attr]
         return len(jobs)
@@ -70,7 +69,7 @@ class ClipCache:
             record = read_json(self.record(content_id, spec))
             if "problem" in record:
                 raise UnreadableError(content_id, record["problem"])
-            if pictures and self.cluster and not self._whole(content_id, spec):
+            if pictures and self.cluster and not self.has(content_id, spec):
                 self._shared(path := self.pixels(content_id, spec)).fetch(path)
             notes = record["notes"]
             clips[spec] = Clip(
@@ -90,32 +89,32 @@ class ClipCache:
     def bring(self, content_id: str, inputs: Iterable[Input], transfer: Transfer) -> None:
         """On a node: fetch a video's clips."""
         for spec in inputs:
-            shared, record, pixels = transfer.twin(self.folder(spec)), *self._files(content_id, spec)
+            shared, record, pixels = transfer.shared(self.folder(spec)), *self._files(content_id, spec)
             (shared / record.name).fetch(record)
-            if not self._whole(content_id, spec):
+            if not self.has(content_id, spec):
                 (shared / pixels.name).fetch(pixels)
 
     def send(self, content_id: str, spec: Input, transfer: Transfer) -> None:
         for file in reversed(self._files(content_id, spec)):
             if file.exists():
-                (transfer.twin(file.parent) / file.name).store(file)
+                (transfer.shared(file.parent) / file.name).store(file)
 
     def _files(self, content_id: str, spec: Input) -> tuple[Path, Path]:
         return self.record(content_id, spec), self.pixels(content_id, spec)
 
     def _shared(self, file: Path) -> Remote:
-        return self.transfer.twin(file.parent) / file.name
+        return self.transfer.shared(file.parent) / file.name
 
-    def _whole(self, content_id: str, spec: Input) -> bool:
+    def has(self, content_id: str, spec: Input) -> bool:
         record = read_cached(self.record(content_id, spec))
         return record is not None and ("problem" in record or is_whole_array(self.pixels(content_id, spec)))
 
     def _missing(self, ids: Sequence[str], inputs: Sequence[Input]) -> list[Job]:
-        return [(i, specs) for i in ids if (specs := [spec for spec in inputs if not self._whole(i, spec)])]
+        return [(i, specs) for i in ids if (specs := [spec for spec in inputs if not self.has(i, spec)])]
 
     def _unshared(self, ids: Sequence[str], inputs: Sequence[Input]) -> list[Job]:
         """What neither side has. What only one has is sent to the other, of the remote's only the records."""
-        there = {spec: self.transfer.twin(self.folder(spec)).names() for spec in inputs}
+        there = {spec: self.transfer.shared(self.folder(spec)).names() for spec in inputs}
 
         def lacking(content_id: str) -> Job:
             specs = []
@@ -123,7 +122,7 @@ class ClipCache:
                 if (record := self.record(content_id, spec)).name in there[spec]:
                     if read_cached(record) is None:
                         self._shared(record).fetch(record)
-                elif self._whole(content_id, spec):
+                elif self.has(content_id, spec):
                     self.send(content_id, spec, self.transfer)
                 else:
                     specs.append(spec)
@@ -133,7 +132,7 @@ class ClipCache:
 
     def _on_cluster(self, jobs: Sequence[Job], settings: SweepSettings) -> Iterator[tuple[Job, Crash | None]]:
         def offered(job: Job) -> tuple[Job, Remote]:
-            return job, self.transfer.offer(self.workspace.stored_video(job[0].removesuffix(BLENDED)))
+            return job, self.transfer.offer(self.workspace.stored_video(original_id(job[0])))
 
         with connected(settings.address):
             from reelgate.components.cluster.tasks import in_tasks
@@ -161,7 +160,7 @@ def is_whole_array(path: Path) -> bool:
 def _extract_on_node(transfer: Transfer, offered: tuple[Job, Remote]) -> dict[Input, Any]:
     (content_id, inputs), video = offered
     with on_node() as workspace:
-        video.fetch(workspace.video(content_id.removesuffix(BLENDED)))
+        video.fetch(workspace.video(original_id(content_id)))
         _extract(workspace, (content_id, inputs))
         cache = ClipCache(workspace)
         for spec in inputs:
@@ -170,28 +169,20 @@ def _extract_on_node(transfer: Transfer, offered: tuple[Job, Remote]) -> dict[In
 
 
 def _extract(workspace: Workspace, job: Job) -> None:
-    cache, (content_id, inputs) = ClipCache(workspace), job
+    cache, (any_id, inputs) = ClipCache(workspace), job
     try:
-        footage = read_clips(workspace.stored_video(content_id.removesuffix(BLENDED)), inputs)
+        if all(cache.has(original_id(any_id), spec) for spec in inputs):
+            footage = cache.footage(original_id(any_id), inputs)
+        else:
+            footage = read_clips(workspace.stored_video(original_id(any_id)), inputs)
     except UnreadableError as error:
         for spec in inputs:
-            write_json(cache.record(content_id, spec), {"problem": error.cause})
+            write_json(cache.record(any_id, spec), {"problem": error.cause})
         return
-    for spec, clip in footage.clips.items():
-        if content_id.endswith(BLENDED):
-            clip = _blended(clip, spec, content_id)
-        with atomic(cache.pixels(content_id, spec)) as scratch:
+    for spec, original in footage.clips.items():
+        clip = altered(original, spec, any_id)
+        with atomic(cache.pixels(any_id, spec)) as scratch:
             np.save(scratch, clip.pixels)
-        record: dict[str, Any] = {name: getattr(clip, name).tolist() for name in ("faces", "times", "boxes", "runs")}
+        record: dict[str, Any] = {name: getattr(clip, name).tolist() for name in ROW_FACTS}
         record |= {"sampled": clip.sampled, "broken": clip.broken, "notes": footage.notes}
-        write_json(cache.record(content_id, spec), record)
-
-
-def _blended(clip: Clip, spec: Input, content_id: str) -> Clip:
-    """Each picture is forged in its own way. Flow cannot be."""
-    if spec.kind == "flow" or not len(clip.pixels):
-        return clip
-    random = np.random.default_rng(int(digest(content_id), 16))
-    return replace(
-        clip, pixels=np.concatenate([self_blend(crop[None], spec.margin, random)[1] for crop in clip.pixels])
-    )
+        write_json(cache.record(any_id, spec), record)

@@ -56,6 +56,10 @@ class Video:
         return self.label == "fake"
 
     @property
+    def still(self) -> bool:
+        return self.frames == 1
+
+    @property
     def ties(self) -> list[str]:
         """Whatever shares one of these with this video belongs on its side."""
         return [self.id, *self.keys.splitlines()]
@@ -107,7 +111,7 @@ def in_scope(videos: Sequence[Video], dataset: str | None = None) -> list[Video]
 
 def require_labels(videos: Sequence[Video], labels: Sequence[str]) -> None:
     for label in set(labels) - {video.label for video in videos if not video.problem}:
-        other = ", or let '--detector self-blend' make its own" if label == "fake" else ""
+        other = ", or let '--detector lora-tsf' make its own" if label == "fake" else ""
         raise ReelgateError(
             f"There are no {label} videos to train on. Add some with 'reelgate data add NAME PATH'{other}."
         )

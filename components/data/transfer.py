@@ -25,7 +25,7 @@ class Transfer:
         """Through the DVC remote. Without one, through DVC's cache, which the nodes must then see."""
         return cls(Dvc(workspace).remote() or Remote(str(workspace.root / ".dvc/cache")))
 
-    def twin(self, path: Path) -> Remote:
+    def shared(self, path: Path) -> Remote:
         """The shared copy of a folder in the cache."""
         return self.remote / OURS / path.parent.name / path.name
 
@@ -39,9 +39,7 @@ class Transfer:
     def erase(self, content_id: str) -> None:
         clips = self.remote / OURS / "clips"
         for folder in clips.names():
-            (clips / folder).delete(
-                f"{content_id}{kind}{end}" for kind in ("", ".blended") for end in (".json", ".npy")
-            )
+            (clips / folder).delete(name for name in (clips / folder).names() if name.startswith(f"{content_id}."))
 
 
 @contextmanager

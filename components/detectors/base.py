@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -14,6 +14,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.strict import Strict
 from reelgate.components.layers.trunks import Pixels, Trunk, TrunkSpec
 from reelgate.components.video.augmentation import Augmentation
+from reelgate.components.video.copies import REBUILT
 from reelgate.components.video.inputs import Input
 
 Preset = Literal["quick", "paper"]
@@ -68,7 +69,12 @@ class Blueprint(Strict):
     def frozen(self) -> bool:
         return self.trunk is not None and self.trunk.tuned == "nothing"
 
+    @property
+    def adapted(self) -> bool:
+        return self.trunk is not None and self.trunk.rank > 0
+
     def build(self, pretrained: bool, seed: int = 0) -> Network:
+        torch.manual_seed(seed)  # for a trunk's adapters
         trunk = Trunk(self.trunk, pretrained) if self.trunk else Pixels()
         torch.manual_seed(seed)
         return Network(trunk, self.head(trunk.channels), self.steps)
@@ -84,22 +90,40 @@ class Recipe(Strict):
 
     epochs: int = Field(ge=1, le=1000)
     draws: int = Field(ge=1, le=512)  # pictures or sequences per training video in an epoch, on average
+    max_steps: int = Field(0, ge=0)  # in all epochs, however much data there is; 0 for no limit
     batch: int = Field(ge=2, le=4096)
     rate: float = Field(gt=0, le=1)
     weight_decay: float = Field(0.01, ge=0)
     clip: float = Field(0, ge=0)  # the longest gradient; 0 for no limit
-    keep: Literal["best", "last"] = "best"  # the epoch whose weights are used
+    keep: Literal["best", "last", "average"] = "best"  # one epoch's weights, or their mean over the second half
+    folds: int = Field(0, ge=0, le=10)  # further fits, which give every training video a fair score
     pairs: bool = False  # put each fake beside the same moment of its original
-    blend: float = Field(0, ge=0, le=1)  # the share of fakes that are self-blended from real pictures
+    # The shares of the fakes that are twins of real pictures
+    blobs: float = Field(0, ge=0, le=1)
+    blend: float = Field(0, ge=0, le=1)
+    reconstructions: float = Field(0, ge=0, le=1)
     augment: Augmentation = Augmentation()
 
+    @model_validator(mode="after")
+    def _two_folds_or_none(self) -> Self:
+        if self.folds == 1:
+            raise ValueError("folds must be 0, or at least 2.")
+        return self
+
     @property
-    def changes_pictures(self) -> bool:
-        return bool(self.blend) or self.augment != Augmentation()
+    def twins(self) -> dict[str, float]:
+        """The share of each kind that is asked for. Together they are at most all the fakes."""
+        asked = {"blob": self.blobs, "blend": self.blend, REBUILT: self.reconstructions}
+        return {kind: share / max(1, sum(asked.values())) for kind, share in asked.items() if share}
+
+    def steps(self, videos: int) -> int:
+        """In an epoch."""
+        steps = round(videos * self.draws / self.batch)
+        return max(1, min(steps, self.max_steps // self.epochs) if self.max_steps else steps)
 
     def for_flow(self) -> Self:
         """A picture of motion means something else once it is mirrored, recoloured or blended."""
-        return self.model_copy(update={"blend": 0.0, "augment": Augmentation()})
+        return self.model_copy(update={"blobs": 0.0, "blend": 0.0, "reconstructions": 0.0, "augment": Augmentation()})
 
 
 @dataclass(frozen=True)
@@ -112,6 +136,16 @@ class Stream:
     @property
     def needs_motion(self) -> bool:
         return self.input.kind == "flow" or self.blueprint.steps > 1
+
+    @property
+    def takes_twins(self) -> bool:
+        return not self.needs_motion or bool(self.recipe.twins)
+
+    @property
+    def cacheable(self) -> bool:
+        """Its trunk's output can be stored: every step sees the same pictures, twins included."""
+        varies = self.recipe.augment.active or (self.needs_motion and self.recipe.twins)
+        return self.blueprint.frozen and not varies
 
     def record(self) -> dict[str, Any]:
         """All that its training depends on, as JSON."""

@@ -23,8 +23,15 @@ class CapsuleNet(Blueprint):
 class PrimarySettings(FaceSettings):
     trunk: str
     trunk_stride: int = Field(8, ge=2)
+    trunk_depth: float = Field(0.67, gt=0, le=1)  # a transformer is cut by this share of its blocks instead
     capsules: int = Field(10, ge=1, le=64)
     capsule_width: int = Field(ge=1, le=256)
+
+    def maps(self) -> TrunkSpec:
+        """A convolutional trunk's feature maps, or a transformer's grid of patches."""
+        if (spec := TrunkSpec.of(self.trunk, self.trunk_stride)).is_transformer:
+            return TrunkSpec.transformer(self.trunk, self.size, "grid", (self.trunk_depth,) * 2)
+        return spec
 
 
 class RoutedSettings(PrimarySettings):
@@ -35,7 +42,7 @@ class RoutedSettings(PrimarySettings):
 
     def network(self) -> CapsuleNet:
         return CapsuleNet(
-            trunk=TrunkSpec.of(self.trunk, self.trunk_stride),
+            trunk=self.maps(),
             capsules=self.capsules,
             width=self.capsule_width,
             routing=self.routing,

@@ -9,7 +9,6 @@ from reelgate.components.detectors.base import Blueprint, Detector, Stream
 from reelgate.components.detectors.capsule import PrimarySettings
 from reelgate.components.layers.capsules import PRIMARY_SIZE, PrimaryCapsules
 from reelgate.components.layers.heads import EachStep, Evidence, LastState
-from reelgate.components.layers.trunks import TrunkSpec
 
 
 class CapsuleLstm(Blueprint):
@@ -36,7 +35,7 @@ class Settings(PrimarySettings):
 
 
 def streams(s: Settings) -> dict[str, Stream]:
-    trunk = TrunkSpec.of(s.trunk, s.trunk_stride)
+    trunk = s.maps()
     network = CapsuleLstm(trunk=trunk, steps=s.samples, capsules=s.capsules, width=s.capsule_width, hidden=s.hidden)
     return {"faces": Stream(s.faces(pick=s.pick), network, s.training)}
 

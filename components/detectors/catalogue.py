@@ -10,17 +10,23 @@ from reelgate.components.detectors import (
     durall,
     ensemble,
     icapsnet_tsf,
+    lora_tsf,
     mesonet,
     resnext_lstm,
     sae_glstm_capsule,
     self_blend,
     vit_ln,
+    vit_lora,
+    vit_probe,
 )
 from reelgate.components.detectors.base import Detector
 
 CATALOGUE = {
     detector.name: detector
     for detector in [
+        lora_tsf.DETECTOR,
+        vit_lora.DETECTOR,
+        vit_probe.DETECTOR,
         icapsnet_tsf.DETECTOR,
         capsule_lstm.DETECTOR,
         conv_lstm.DETECTOR,

@@ -23,9 +23,10 @@ class Settings(capsule.RoutedSettings):
 def streams(s: Settings) -> dict[str, Stream]:
     faces = s.faces(s.spatial_interval, sharpen=s.sharpen, blur=s.blur)
     flow = Input(kind="flow", interval=s.temporal_interval, samples=s.samples, size=s.flow_size, margin=s.flow_margin)
+    flow_network = s.model_copy(update={"size": s.flow_size}).network()
     return {
         "spatial": Stream(faces, s.network(), s.training, s.fusion_weight),
-        "temporal": Stream(flow, s.network(), s.training.for_flow(), round(1 - s.fusion_weight, 10)),
+        "temporal": Stream(flow, flow_network, s.training.for_flow(), round(1 - s.fusion_weight, 10)),
     }
 
 

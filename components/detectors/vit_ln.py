@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from reelgate.components.detectors.base import Blueprint, Detector, FaceSettings, Stream, label_loss
 from reelgate.components.layers.heads import Evidence
-from reelgate.components.layers.trunks import TrunkSpec
+from reelgate.components.layers.trunks import CLIP_LARGE, TrunkSpec
 
 ALIGNMENT, UNIFORMITY = 0.1, 0.5
 
@@ -67,7 +67,7 @@ QUICK = {
     "training": TRAINING | {"epochs": 2, "draws": 16, "batch": 16, "rate": [3e-3, 1e-3], "blend": 0.3, "keep": "last"},
 }
 PAPER = {
-    "trunk": "vit_large_patch14_clip_224.openai",
+    "trunk": CLIP_LARGE,
     "size": 224,
     "margin": 1.3,
     "samples": 32,

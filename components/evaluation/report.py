@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reelgate.components.common.pages import render
+from reelgate.components.data.mix import contested
 from reelgate.components.evaluation import plots
 from reelgate.components.evaluation.operating import OperatingPoint, in_practice
 from reelgate.components.evaluation.scores import Score
@@ -34,7 +35,7 @@ def make_report(
         figures=figures,
         notes=notes,
         slices=figures["slices"],
-        roc=None if figures["auc"] is None else plots.roc(table, figures["rates"]),
+        roc=None if figures["auc"] is None else plots.roc(contested(table), figures["rates"]),
         damage=plots.robustness(figures["robustness"]) if "robustness" in figures else None,
         videos=worst_first[:LISTED_VIDEOS],
         training=training,

@@ -28,6 +28,10 @@ class Score:
     extra: str = ""  # as in the manifest
 
     @property
+    def fake(self) -> bool:
+        return self.label == "fake"
+
+    @property
     def abstained(self) -> bool:
         return not isfinite(self.score)
 

@@ -15,7 +15,7 @@ from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.inference.fusion import Calibration, Scoring
 
-FORMAT = 2
+FORMAT = 3  # format 2 lacks some fields of trunks and recipes, whose defaults are what it meant
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Bundle:
     methods: list[str] | None = None  # the forgery methods in that data; format 1 does not say
 
     def save(self, folder: Path) -> None:
-        weights = {name: value.contiguous() for name, value in nn.ModuleDict(self.networks).state_dict().items()}
+        weights = {name: _compact(value) for name, value in nn.ModuleDict(self.networks).state_dict().items()}
         with atomic(folder / WEIGHTS) as scratch:
             save_file(weights, scratch)
         scoring = asdict(self.scoring)
@@ -63,6 +63,12 @@ class Bundle:
         shares = {name: record["weight"] for name, record in card["streams"].items()}
         scoring = Scoring(shares, members, calibrations, card["threshold"])
         return cls(detector.name, streams, networks, scoring, card["settings"], card["seen"], card["methods"])
+
+
+def _compact(weights: Tensor) -> Tensor:
+    """At half precision where that loses nothing, as with CLIP's frozen weights."""
+    exact = weights.is_floating_point() and weights.half().float().equal(weights)
+    return (weights.half() if exact else weights).contiguous()
 
 
 def _from_format_1(card: dict[str, Any], weights: dict[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:

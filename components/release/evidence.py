@@ -6,6 +6,7 @@ from typing import Self
 
 from reelgate.components.common.files import read_versioned, write_json
 from reelgate.components.common.tables import read_rows, write_rows
+from reelgate.components.data.mix import contested
 from reelgate.components.evaluation.scores import Score
 
 FORMAT = 1
@@ -28,9 +29,9 @@ class Evidence:
 
     @property
     def main(self) -> list[Score]:
-        """The test splits; with the holdouts only if they lack a class, as after training on real videos alone."""
+        """The test splits, less twinned datasets. If they lack a class, as with real footage alone, the holdouts."""
         test = [row for row in self.candidate if row.dataset not in self.holdouts]
-        return test if len({row.label for row in test}) == 2 else self.candidate
+        return contested(test if len({row.label for row in test}) == 2 else self.candidate)
 
     def save(self, folder: Path) -> None:
         for name in TABLES:

@@ -62,7 +62,9 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
             "contents": contents,
             "bundle": digest(hashes[CARD], hashes[WEIGHTS]),
             "files": hashes,
-            "test": {key: figures[key] for key in ("auc", "auc_interval", "videos", "groups", "accepted")},
+            "test": {
+                key: figures[key] for key in ("auc", "auc_interval", "videos", "groups", "accepted", "made_up_fakes")
+            },
             "gate": None,
             "withdrawn": False,
         }

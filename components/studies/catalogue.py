@@ -206,7 +206,7 @@ STUDIES = {
     "cross-dataset": Study(
         "How well does a detector do on data from elsewhere?",
         cross_dataset,
-        detectors=[FLAGSHIP, "self-blend"],
+        detectors=["vit-probe", FLAGSHIP],
         remark="Every fold's model is tried on each holdout, less the videos that share footage or people with its "
         "training data. A holdout that you choose a detector by is no longer a fair test of it.",
         holdouts=True,

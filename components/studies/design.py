@@ -52,6 +52,7 @@ class Choices:
     datasets: Sequence[str] = ()  # those that are trained on
     changes: Callable[[str], Mapping[str, Any]] = lambda _: {}  # to a detector's preset
     seed: int = 0
+    weights: Mapping[str, float] = field(default_factory=dict)  # of datasets
 
     @property
     def seeds(self) -> range:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from reelgate.components.data.mix import contested
 from reelgate.components.evaluation.comparison import auc_gain
 from reelgate.components.evaluation.metrics import Columns, auc, summarise
 from reelgate.components.evaluation.scores import Score
@@ -28,10 +29,10 @@ class Pooled:
 
 
 def pool(outcomes: Sequence[Outcome], dataset: str = "") -> Pooled:
-    """One dataset's rows, or else those of all the training data."""
+    """One dataset's rows, or else those of all the training data that is not twinned."""
     rows = []
     for number, outcome in enumerate(outcomes):
-        wanted = {dataset} if dataset else {video.dataset for video in outcome.round.fold.videos}
+        wanted = {dataset} if dataset else {video.dataset for video in contested(outcome.round.fold.videos)}
         rows += [(row, number) for row in outcome.table if row.dataset in wanted]
     return Pooled([row for row, _ in rows], [number for _, number in rows])
 

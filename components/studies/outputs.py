@@ -31,8 +31,8 @@ def store_outputs(jobs: Mapping[str, Job], workspace: Workspace, settings: Sweep
         return
     clips = ClipCache(workspace, settings)
     for job in todo.values() if clips.cluster else ():  # this runs here, so the pictures are fetched
-        for example in [*job.examples.train, *job.examples.val, *job.examples.test]:
-            clips.clip(example.id, job.stream.input)
+        for content_id in job.examples.ids:
+            clips.clip(content_id, job.stream.input)
     for job in track(with_features(todo, workspace.cache, settings.feature_bytes).values(), "Testing", len(todo)):
         _store(job, _missing(job))
 

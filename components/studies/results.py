@@ -12,10 +12,11 @@ from reelgate.components.inference.fusion import Scoring, face_means
 from reelgate.components.studies.outputs import output_file
 from reelgate.components.studies.rounds import Round
 from reelgate.components.training.calibration import calibrate
-from reelgate.components.training.faces import FaceTable, Means
+from reelgate.components.training.faces import FaceTable, Seen
 from reelgate.components.training.grid import Point
 from reelgate.components.training.jobs import Job
 from reelgate.components.training.selection import merit, validation_figures
+from reelgate.components.training.stand_ins import judged
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Outcome:
 
 def conclude(one: Round, per_frame: bool) -> Outcome | None:
     """None if no stream found anything to learn from."""
-    validating = [video for video in one.fit if video.split == "val"]
+    validating = judged(one.fit, "val")
 
     def jobs_of(keys: Mapping[str, str]) -> dict[str, Job]:
         return {name: one.jobs[key] for name, key in keys.items() if key in one.jobs}
@@ -64,7 +65,7 @@ def _table(
     by_id = {video.id: video for video in videos}
     entries = [] if per_frame else list(by_id.values())
     number = {video.id: place for place, video in enumerate(entries)}
-    streams: dict[str, Means] = {}
+    streams: dict[str, Seen] = {}
     for name, job in jobs.items():
         means: dict[tuple[int, int], np.ndarray] = {}
         streams[name] = means

@@ -15,7 +15,6 @@ from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.evaluation.scores import ties_of, unseen
 from reelgate.components.studies.design import Arm, Choices, Study, Unit
 from reelgate.components.studies.folds import Fold, make_folds
-from reelgate.components.training.examples import Examples
 from reelgate.components.training.gathering import read
 from reelgate.components.training.grid import Point, Training, expand
 from reelgate.components.training.jobs import Job
@@ -73,7 +72,7 @@ def lay_out(
         for fold, tested in folds(arm.split):
             fit = [video for video in fold.side("train", "val") if arm.dataset in ("", video.dataset)]
             for seed in choices.seeds:
-                jobs = make_jobs(store.workspace, fit, trainings, seed, settings)
+                jobs = make_jobs(store.workspace, fit, trainings, seed, settings, choices.weights)
                 jobs = {key: _in_fold(job, fold, tested, clips) for key, job in jobs.items()}
                 rounds.append(Round(arm, fold, seed, points, jobs, fit, tested))
     return rounds
@@ -81,7 +80,7 @@ def lay_out(
 
 def _in_fold(job: Job, fold: Fold, tested: Sequence[Video], clips: ClipCache) -> Job:
     whole = {"train": job.examples.train, "val": job.examples.val, "test": read(tested, job.stream, clips)}
-    examples = Examples(job.examples.pixels, **{split: fold.part(part, split) for split, part in whole.items()})
+    examples = replace(job.examples, **{split: fold.part(part, split) for split, part in whole.items()})  # type: ignore[arg-type]
     if fold.unit == "frame":  # the videos alone do not tell these folds apart
         job = replace(job, folder=job.folder.with_name(digest(job.folder.name, fold.number, fold.total)))
     return replace(job, examples=examples)

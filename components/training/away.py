@@ -1,5 +1,6 @@
 """A training on a cluster's node: its pictures come from the remote, and its folder goes there after each epoch."""
 
+import math
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from reelgate.components.common.parallel import TRANSFERS, in_threads
 from reelgate.components.common.remote import Remote
 from reelgate.components.data.clip_cache import is_whole_array
 from reelgate.components.data.transfer import Transfer
+from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import Epoch, Job
 from reelgate.components.training.loop import train
 
@@ -25,13 +27,14 @@ class Away:
     def train(self, job: Job, until: int, report: Callable[[Epoch], None]) -> None:
         """On the node."""
         require_code(self.code)
-        pixels, shared = work_folder(self.scope) / job.examples.pixels.name, self.transfer.twin(job.examples.pixels)
-        files = [pixels / f"{example.id}.npy" for example in [*job.examples.train, *job.examples.val]]
+        pixels, shared = work_folder(self.scope) / job.examples.pixels.name, self.transfer.shared(job.examples.pixels)
+        files = [pixels / f"{content_id}.npy" for content_id in job.examples.ids]
         lacking = (file for file in files if not is_whole_array(file))
         for _ in in_threads(lambda file: (shared / file.name).fetch(file), lacking, TRANSFERS):
             pass
         with tempfile.TemporaryDirectory(dir=work_folder(self.scope)) as scratch:
             here = replace(job, folder=Path(scratch) / "trial", examples=replace(job.examples, pixels=pixels))
+            here = with_features({"": here}, work_folder(self.scope), math.inf, maps_too=False)[""]
             self._unpack(job, here.folder)
             here.mend()
 
@@ -49,7 +52,7 @@ class Away:
 
     def _archive(self, job: Job) -> Remote:
         """One object, so that the checkpoint and the results are always of the same epoch."""
-        return self.transfer.twin(job.folder.with_suffix(".zip"))
+        return self.transfer.shared(job.folder.with_suffix(".zip"))
 
     def _pack(self, job: Job, folder: Path) -> None:
         with zipfile.ZipFile(packed := folder.with_suffix(".zip"), "w") as archive:

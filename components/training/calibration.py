@@ -9,28 +9,30 @@ from scipy.optimize import minimize
 
 from reelgate.components.inference.fusion import Calibration, Scoring, combination, log_odds, probability
 from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.thresholds import best_threshold
 
 LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed
 PULL = 20  # on an ensemble's weights towards equal ones, which about this many videos outweigh
 
 
-def calibrate(weights: Mapping[str, float | None], table: FaceTable, false_positives: float | None = None) -> Scoring:
+def calibrate(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
     scoring, calibrations = weigh(weights, table), {}
     for size in range(1, len(table.means) + 1):
         for names in combinations(table.means, size):
             part = table.seen_by(names)
             calibrations[combination(names)] = fit(*part.labelled(scoring.raw(part.means)))
     scoring = replace(scoring, calibrations=calibrations)
-    fake, scores = table.labelled(table.scores(scoring))
-    threshold = threshold_for(fake, scores, false_positives) if false_positives else best_threshold(fake, scores)
-    return replace(scoring, threshold=threshold)
+    return replace(scoring, threshold=best_threshold(*table.labelled(table.scores(scoring))))
 
 
 def weigh(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
-    """The given weights. Without any, each stream is calibrated, and the weights are those of a logistic regression."""
-    if given := {name: weight for name, weight in weights.items() if weight is not None and name in table.means}:
+    """The given weights, or else those of a logistic regression. Streams of unlike kinds are calibrated first."""
+    given = {name: weight for name, weight in weights.items() if weight is not None and name in table.means}
+    if given and len({values.shape for values in table.means.values()}) == 1:
         return Scoring(given)
     members = {name: fit(*table.labelled(probability(values))) for name, values in table.means.items()}
+    if given:
+        return Scoring(given, members)
     odds = np.column_stack([table.by_video(members[name].odds(probability(table.means[name]))) for name in members])
     odds, fake, equal = np.nan_to_num(odds), table.fake, np.full(len(members), 1 / len(members))
     counts = len(fake) / 2 / np.where(fake, fake.sum(), (~fake).sum())
@@ -62,21 +64,3 @@ def fit(fake: np.ndarray, raw: np.ndarray) -> Calibration:
 
     slope, offset = minimize(loss, [1.0, 0.0], bounds=[(LEAST_SLOPE, None), (None, None)]).x
     return Calibration(float(slope / spread), float(offset - slope * centre / spread))
-
-
-def best_threshold(fake: np.ndarray, scores: np.ndarray) -> float:
-    """The one with the highest balanced accuracy, halfway between two scores; of equals, the nearest to 0.5."""
-    distinct = np.unique(scores)
-    candidates = np.array([0.5, *(distinct[1:] + distinct[:-1]) / 2])
-    missed, passed = (np.searchsorted(np.sort(scores[kind]), candidates) / kind.sum() for kind in (fake, ~fake))
-    return float(candidates[np.lexsort((np.abs(candidates - 0.5), (missed - passed).round(9)))[0]])
-
-
-def threshold_for(fake: np.ndarray, scores: np.ndarray, rate: float) -> float:
-    """Just above the k-th highest of n real videos, which a new real video passes with a chance of k / (n + 1).
-
-    With too few real videos for the rate, it is above them all.
-    """
-    reals = np.sort(scores[~fake])[::-1]
-    edge = reals[max(1, int(rate * (len(reals) + 1) + 1e-9)) - 1]
-    return float(max((edge + scores[scores > edge].min(initial=1)) / 2, np.nextafter(edge, 2)))

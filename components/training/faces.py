@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from reelgate.components.data.manifest import Video
 from reelgate.components.inference.fusion import Outputs, Scoring, combination
+from reelgate.components.training.jobs import Means
 
-Means = Mapping[tuple[int, int], np.ndarray]  # one stream's mean output, by video number and face
+Seen = Mapping[tuple[int, int], np.ndarray]  # one stream's mean output, by video number and face
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class FaceTable:
     means: Outputs  # a row for each face: NaN where the stream did not see it
 
     @classmethod
-    def of(cls, fake: Sequence[bool], streams: Mapping[str, Means]) -> Self:
+    def of(cls, fake: Sequence[bool], streams: Mapping[str, Seen]) -> Self:
         rows = {face: row for row, face in enumerate(sorted(set().union(*streams.values())))}
         means = {}
         for name, seen in streams.items():
@@ -26,6 +28,14 @@ class FaceTable:
                 means[name] = np.full((len(rows), *next(iter(seen.values())).shape), np.nan)
                 means[name][[rows[face] for face in seen]] = list(seen.values())
         return cls(np.array(fake, bool), np.array([video for video, _ in rows], int), means)
+
+    @classmethod
+    def of_videos(cls, videos: Sequence[Video], streams: Mapping[str, Means]) -> Self:
+        numbered = {
+            name: {(n, face): mean for n, video in enumerate(videos) for face, mean in means.get(video.id, {}).items()}
+            for name, means in streams.items()
+        }
+        return cls.of([video.fake for video in videos], numbered)
 
     def seen_by(self, names: Iterable[str]) -> Self:
         """The faces that all these streams saw, in those streams."""

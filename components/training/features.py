@@ -17,28 +17,21 @@ from reelgate.components.common.progress import track
 from reelgate.components.data.clip_cache import is_whole_array
 from reelgate.components.layers.trunks import Trunk
 from reelgate.components.training.batches import stored
-from reelgate.components.training.examples import Example
 from reelgate.components.training.jobs import CODE, Job, encode
 
 
-def with_features(jobs: Mapping[str, Job], caches: Path, budget: float) -> dict[str, Job]:
+def with_features(jobs: Mapping[str, Job], caches: Path, budget: float, maps_too: bool = True) -> dict[str, Job]:
     """The jobs, reading stored features for as many of their inputs as fit in `budget` bytes."""
     root, result = caches / "features", dict(jobs)
-    if best_device().type != "cpu":  # a GPU runs the trunk faster than a disk could deliver its output
-        return result
+    maps_too &= best_device().type == "cpu"  # a GPU runs the trunk faster than a disk could deliver its maps
     sharing = defaultdict(list)
     for key, job in jobs.items():
-        if (
-            (spec := job.stream.blueprint.trunk)
-            and job.stream.blueprint.frozen
-            and not job.stream.recipe.changes_pictures
-        ):
+        if (spec := job.stream.blueprint.trunk) and job.stream.cacheable and (maps_too or spec.reading == "summary"):
             sharing[root / digest(job.examples.pixels.name, spec.model_dump(), code_digest(*CODE))].append(key)
     load, chosen = cache(partial(Trunk, pretrained=True)), {}
     for folder, keys in sharing.items():
         trunk, pixels = load(jobs[keys[0]].stream.blueprint.trunk), jobs[keys[0]].examples.pixels
-        parts = (part for key in keys for e in [jobs[key].examples] for part in (e.train, e.val, e.test))
-        videos = list({example.id: example for part in parts for example in part}.values())
+        videos = list(dict.fromkeys(content_id for key in keys for content_id in jobs[key].examples.ids))
         if (size := _bytes_needed(trunk, pixels, videos)) <= budget:
             chosen[folder], budget = (trunk, pixels, videos), budget - size
     make_room(root, chosen, budget)
@@ -56,17 +49,20 @@ def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
             remove(folder)
 
 
-def _bytes_needed(trunk: Trunk, pixels: Path, videos: Sequence[Example]) -> int:
-    one = encode(trunk, torch.tensor(stored(pixels, videos[0])[:1]))
-    return one.nbytes * sum(len(stored(pixels, example)) for example in videos)
+def _bytes_needed(trunk: Trunk, pixels: Path, ids: Sequence[str]) -> int:
+    one = encode(trunk, torch.tensor(stored(pixels, ids[0])[:1]))
+    return one.nbytes * sum(len(stored(pixels, content_id)) for content_id in ids)
 
 
-def _store(trunk: Trunk, pixels: Path, videos: Sequence[Example], folder: Path) -> None:
+def _store(trunk: Trunk, pixels: Path, ids: Sequence[str], folder: Path) -> None:
+    trunk.to(device := best_device())
+
     @one_thread()
-    def work(example: Example) -> None:
-        with atomic(folder / f"{example.id}.npy") as scratch:
-            np.save(scratch, encode(trunk, torch.tensor(stored(pixels, example))).contiguous().numpy())
+    def work(content_id: str) -> None:
+        features = encode(trunk, torch.tensor(stored(pixels, content_id), device=device))
+        with atomic(folder / f"{content_id}.npy") as scratch:
+            np.save(scratch, features.contiguous().cpu().numpy())
 
-    missing = [example for example in videos if not is_whole_array(folder / f"{example.id}.npy")]
+    missing = [content_id for content_id in ids if not is_whole_array(folder / f"{content_id}.npy")]
     for _ in track(in_threads(work, missing), "Running the trunk", len(missing)):
         pass

@@ -1,24 +1,59 @@
 """From videos and their cached clips to what a training reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from reelgate.components.common.errors import UnreadableError
-from reelgate.components.data.clip_cache import BLENDED, ClipCache
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
+from reelgate.components.data.mix import twinned
 from reelgate.components.detectors.base import Stream
 from reelgate.components.training.examples import Example, Examples
+from reelgate.components.training.stand_ins import judged, witnesses
 from reelgate.components.video.boxes import sides
 from reelgate.components.video.clips import Clip
+from reelgate.components.video.copies import PATCHED, REBUILT, WORN, copy_id
 
 RIVAL = 0.6  # a face with this share of the main one's presence could be the forged one
+LEAST_TWINS = 1 / 3  # of the fakes, where a dataset has to be balanced by them
+MOST_REBUILT = 48  # videos. The autoencoder takes seconds for each
 
 
-def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache) -> Examples:
-    train, val = ([video for video in videos if video.split == split] for split in ("train", "val"))
-    return Examples(cache.folder(stream.input), read(train, stream, cache, sure=True), read(val, stream, cache))
+def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache, weights: Mapping[str, float]) -> Examples:
+    """It makes the copies that the stream needs. The videos' own clips must be there."""
+    train, val = [video for video in videos if video.split == "train"], judged(videos, "val")
+    easy = twinned(train)
+    if not stream.takes_twins:  # nothing would balance them
+        train = [video for video in train if video.dataset not in easy]
+    twins = twin_shares(train, stream)
+    copies = _copies([video for video in train if not video.fake], twins, stream)
+    whole = witnesses(videos, "train", worn_too=True) if stream.recipe.folds else []
+    cache.fill((video.id for video in [*val, *copies, *whole]), [stream.input])
+    return Examples(
+        cache.folder(stream.input),
+        read(train, stream, cache, sure=True),
+        read(val, stream, cache),
+        copies={example.id: example for example in read(copies, stream, cache, sure=True)},
+        whole=read(whole, stream, cache),
+        twinned=easy,
+        twins=twins,
+        weights=weights,
+    )
+
+
+def twin_shares(train: Sequence[Video], stream: Stream) -> dict[str, float]:
+    """Each kind's share of the fakes: the recipe's, and more where the data has too few fakes of its own."""
+    asked = stream.recipe.twins
+    if stream.needs_motion:  # a reconstruction is one picture
+        asked.pop(REBUILT, None)
+    if not any(video.fake for video in train):
+        return {kind: share / sum(asked.values()) for kind, share in asked.items()}
+    least = LEAST_TWINS if twinned(train) else 0
+    asked = asked or ({"blob": least} if least else {})
+    return {kind: share * max(1, least / sum(asked.values())) for kind, share in asked.items()}
 
 
 def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool = False) -> list[Example]:
@@ -33,18 +68,26 @@ def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool =
         if sure:
             units = units[np.isin(units[:, 0], _sure_rows(clip, v.fake))]
         if len(first := units[:, 0]):
-            examples.append(
-                Example(v.id, v.fake, v.dataset, v.group, v.footage, units, clip.faces[first], clip.times[first])
-            )
+            seen = units, clip.faces[first], clip.times[first]
+            examples.append(Example(v.id, v.fake, v.dataset, v.group, v.footage, *seen, v.still))
     return examples
 
 
-def with_stand_ins(videos: Sequence[Video]) -> list[Video]:
-    """Where there are no fakes to validate on, a self-blended copy of each real video stands in for them."""
-    val = [video for video in videos if video.split == "val"]
-    if any(video.fake for video in val):
-        return list(videos)
-    return [*videos, *(replace(video, id=video.id + BLENDED, label="fake", method="self-blended") for video in val)]
+def _copies(reals: Sequence[Video], twins: Mapping[str, float], stream: Stream) -> list[Video]:
+    """Reconstructions are always stored. Other twins are made in each step, unless the trunk's output is cached."""
+    wanted: dict[str, Sequence[Video]] = {}
+    if REBUILT in twins:
+        wanted[PATCHED if stream.cacheable else REBUILT] = _few(reals)
+    if stream.cacheable and twins:
+        wanted |= dict.fromkeys([WORN, *(kind for kind in twins if kind != REBUILT)], reals)
+    return [replace(video, id=copy_id(video.id, kind)) for kind, chosen in wanted.items() for video in chosen]
+
+
+def _few(reals: Sequence[Video]) -> list[Video]:
+    """From each dataset in turn, by their ids, so that most stay chosen as data is added."""
+    by_id = sorted(reals, key=lambda video: video.id)
+    datasets = [[v for v in by_id if v.dataset == name] for name in sorted({video.dataset for video in reals})]
+    return list(filter(None, chain(*zip_longest(*datasets))))[:MOST_REBUILT]
 
 
 def _sure_rows(clip: Clip, fake: bool) -> np.ndarray:

@@ -11,6 +11,7 @@ from reelgate.components.common.files import digest
 from reelgate.components.common.strict import merged, nested
 from reelgate.components.detectors.base import Detector, Preset, Stream
 from reelgate.components.layers.trunks import Trunk
+from reelgate.components.video.autoencoder import autoencoder
 from reelgate.components.video.inputs import Input
 
 MAX_POINTS = 20_000
@@ -68,16 +69,18 @@ def inputs_of(trainings: Sequence[Training]) -> list[Input]:
     return list(dict.fromkeys(Input(**training.record["input"]) for training in trainings))
 
 
-def check_trunks(trainings: Sequence[Training]) -> None:
-    """Fail on one that cannot be loaded, before any time is spent."""
+def check_downloads(trainings: Sequence[Training]) -> None:
+    """Fail on a pretrained network that cannot be loaded, before any time is spent."""
     for spec in {training.stream().blueprint.trunk for training in trainings}:
         if spec:
             Trunk(spec, pretrained=True)
+    if any(training.stream().recipe.reconstructions for training in trainings):
+        autoencoder.__wrapped__()  # not kept in this process
 
 
 def labels_needed(trainings: Sequence[Training]) -> list[str]:
-    """A training that self-blends can make its own fakes."""
-    return ["real"] if any(training.record["recipe"]["blend"] for training in trainings) else ["real", "fake"]
+    """A training on twins can make its own fakes."""
+    return ["real"] if any(training.stream().recipe.twins for training in trainings) else ["real", "fake"]
 
 
 def _lists(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Sequence[Any]]]:

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 
 from reelgate.components.common.compute import batch_size, best_device, mixed_precision
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import read_json, remove
+from reelgate.components.common.files import atomic, read_json, remove
 from reelgate.components.detectors.base import Stream
+from reelgate.components.inference.fusion import face_means
 from reelgate.components.training.batches import stored
 from reelgate.components.training.examples import Example, Examples
 
@@ -27,14 +28,18 @@ CODE = (
     "inference/fusion.py",
     "training/examples.py",
     "training/gathering.py",
+    "training/stand_ins.py",
+    "training/sampler.py",
     "training/batches.py",
+    "data/mix.py",
     "training/jobs.py",
     "training/loop.py",
 )
 CURVE, SECONDS, LEARNED, OUTPUTS = "curve.json", "seconds.json", "learned.safetensors", "val.npz"
-CHECKPOINT = "checkpoint.pt"
+CHECKPOINT, OUT_OF_FOLD = "checkpoint.pt", "out-of-fold.npz"
 
 Epoch = dict[str, float]  # a point of a learning curve
+Means = dict[str, dict[int, np.ndarray]]  # a stream's mean output, by video and face
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Job:
             CURVE: read_json,
             LEARNED: lambda path: safe_open(path, "pt"),
             OUTPUTS: lambda path: ZipFile(path).close(),
+            OUT_OF_FOLD: lambda path: ZipFile(path).close(),
             CHECKPOINT: lambda path: ZipFile(path).close(),
         }
         try:
@@ -70,7 +76,22 @@ class Job:
 
     def kept(self, curve: Sequence[Epoch]) -> Epoch:
         """The best is chosen by loss, which is steadier than AUC on few videos."""
-        return curve[-1] if self.stream.recipe.keep == "last" else min(curve, key=lambda epoch: epoch["val_loss"])
+        return min(curve, key=lambda epoch: epoch["val_loss"]) if self.stream.recipe.keep == "best" else curve[-1]
+
+
+def save_means(path: Path, means: Means) -> None:
+    rows = [(content_id, *item) for content_id, faces in means.items() for item in faces.items()]
+    ids, faces, outputs = zip(*rows, strict=True)
+    with atomic(path) as scratch:
+        np.savez(scratch, ids=ids, faces=faces, outputs=outputs)
+
+
+def load_means(path: Path) -> Means:
+    means: Means = {}
+    with np.load(path) as saved:
+        for content_id, face, output in zip(saved["ids"], saved["faces"].tolist(), saved["outputs"], strict=True):
+            means.setdefault(str(content_id), {})[face] = output
+    return means
 
 
 @torch.no_grad()
@@ -103,7 +124,10 @@ class Worker:
         self.network.eval()
         return torch.cat([self.network.head(self.features(part)) for part in self._parts(example)]).cpu().numpy()
 
+    def means(self, examples: Sequence[Example]) -> Means:
+        return {example.id: face_means(self.outputs(example), example.faces) for example in examples}
+
     def _parts(self, example: Example) -> Iterator[Tensor]:
-        file, size = stored(self.job.source, example), batch_size(self.device, self.network.steps)
+        file, size = stored(self.job.source, example.id), batch_size(self.device, self.network.steps)
         for start in range(0, len(example.units), size):
             yield torch.from_numpy(file[example.units[start : start + size]])

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,15 +11,28 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from reelgate.components.common.compute import mixed_precision
-from reelgate.components.common.files import atomic, write_json
+from reelgate.components.common.files import atomic, digest, write_json
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.evaluation.metrics import auc, balanced_loss
-from reelgate.components.inference.fusion import face_means, probability
-from reelgate.components.training.batches import Couple, Sampler, load_batch
-from reelgate.components.training.jobs import CHECKPOINT, CURVE, LEARNED, OUTPUTS, SECONDS, Epoch, Job, Worker
+from reelgate.components.inference.fusion import probability
+from reelgate.components.training.batches import load_batch
+from reelgate.components.training.jobs import (
+    CHECKPOINT,
+    CURVE,
+    LEARNED,
+    OUT_OF_FOLD,
+    OUTPUTS,
+    SECONDS,
+    Epoch,
+    Job,
+    Means,
+    Worker,
+    save_means,
+)
+from reelgate.components.training.sampler import Couple, Sampler
 from reelgate.components.video import mtcnn
 
-WARM_UP = 0.1  # of all steps
+WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps
 
 
 def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = lambda _: None) -> None:
@@ -33,9 +47,28 @@ def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = 
             raise FloatingPointError(f"the loss is {loss} in epoch {epoch}; lower training.rate")
         write_json(job.folder / SECONDS, time.monotonic() - started)  # not in the curve, which a rerun repeats
         report(trainer.finish_epoch(epoch, loss))
+    finished = len(trainer.curve) == job.stream.recipe.epochs
+    if finished and (means := _out_of_fold(job)):
+        save_means(job.folder / OUT_OF_FOLD, means)
     write_json(job.folder / CURVE, trainer.curve)
-    if len(trainer.curve) == job.stream.recipe.epochs:  # three times the size of the weights, so not kept
+    if finished:  # three times the size of the weights, so not kept
         (job.folder / CHECKPOINT).unlink()
+
+
+def _out_of_fold(job: Job) -> Means:
+    """Each training video's outputs from a fit without its group."""
+    recipe, examples = job.stream.recipe, job.examples
+    means: Means = {}
+    groups = sorted({(example.dataset, example.group) for example in examples.whole}, key=lambda g: (g[0], digest(g)))
+    fold_of = {group: place % recipe.folds for place, (_, group) in enumerate(groups)}
+    for fold in range(recipe.folds):
+        rest = replace(examples, train=[example for example in examples.train if fold_of[example.group] != fold])
+        if rest.usable:
+            trainer = _Trainer(replace(job, examples=rest, folder=job.folder / "fold"))
+            for epoch in range(1, trainer.recipe.epochs + 1):
+                trainer.run_epoch(epoch)
+            means |= trainer.means([example for example in examples.whole if fold_of[example.group] == fold])
+    return means
 
 
 class _Trainer(Worker):
@@ -45,15 +78,16 @@ class _Trainer(Worker):
             mtcnn.networks()  # built in a loading thread, they would disturb this one's random numbers
         super().__init__(job)
         self.recipe = job.stream.recipe
-        self.sampler = Sampler(job.examples.train, self.recipe)
+        self.sampler = Sampler(job.examples, job.stream)
         self.weights = [weights for weights in self.network.parameters() if weights.requires_grad]
         self.optimiser = torch.optim.AdamW(self.weights, weight_decay=self.recipe.weight_decay, fused=True)
         self.curve: list[Epoch] = []
+        self.average: dict[str, Tensor] = {}
         if (job.folder / CHECKPOINT).exists():
             state = torch.load(job.folder / CHECKPOINT, self.device, weights_only=True)
             self.network.load_state_dict(state["learned"], strict=False)
             self.optimiser.load_state_dict(state["optimiser"])
-            self.curve = state["curve"]
+            self.curve, self.average = state["curve"], state["average"]
 
     def run_epoch(self, epoch: int) -> float:
         random = np.random.default_rng([self.job.seed, epoch])
@@ -75,13 +109,22 @@ class _Trainer(Worker):
                 torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip)
             self.optimiser.step()
             total += loss.detach()
+            if self.recipe.keep == "average" and (averaged := step + 1 - int(AVERAGE_FROM * steps)) > 0:
+                self._add_to_average(averaged)
+        if epoch == self.recipe.epochs:
+            self.network.load_state_dict(self.average, strict=False)
         return total.item() / self.sampler.steps
+
+    def _add_to_average(self, number: int) -> None:
+        for name, value in self.network.learned().items():
+            if value.is_floating_point():
+                self.average[name] = self.average.get(name, value).lerp(value, 1 / number)
 
     def finish_epoch(self, epoch: int, train_loss: float) -> Epoch:
         """Validate, keep the weights if they are the ones to use so far, and write a checkpoint."""
         val, folder = self.job.examples.val, self.job.folder
-        means = [face_means(self.outputs(example), example.faces) for example in val]
-        scores = np.array([probability(np.array(list(faces.values()), float)).max() for faces in means])
+        means = self.means(val)
+        scores = np.array([probability(np.array(list(means[e.id].values()), float)).max() for e in val])
         fake = np.array([example.fake for example in val])
         point = {
             "epoch": epoch,
@@ -94,12 +137,10 @@ class _Trainer(Worker):
         if self.job.kept(self.curve) is point:
             with atomic(folder / LEARNED) as scratch:
                 save_file(learned, scratch)
-            rows = [(e.id, *item) for e, faces in zip(val, means, strict=True) for item in faces.items()]
-            ids, faces, outputs = zip(*rows, strict=True)
-            with atomic(folder / OUTPUTS) as scratch:
-                np.savez(scratch, ids=ids, faces=faces, outputs=outputs)
+            save_means(folder / OUTPUTS, means)
+        state = {"learned": learned, "optimiser": self.optimiser.state_dict(), "average": self.average}
         with atomic(folder / CHECKPOINT) as scratch:
-            torch.save({"learned": learned, "optimiser": self.optimiser.state_dict(), "curve": self.curve}, scratch)
+            torch.save(state | {"curve": self.curve}, scratch)
         return point
 
     def _load(self, batch: tuple[int, list[Couple]]) -> Tensor:

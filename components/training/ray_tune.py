@@ -12,7 +12,7 @@ import torch
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray import tune
 
-from reelgate.components.cluster.capacity import Demand, trial_needs
+from reelgate.components.cluster.capacity import Demand, Resources, trial_needs, wide_needs
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.data.transfer import OURS
 from reelgate.components.training.away import Away
@@ -34,11 +34,12 @@ def run_trials(
     listener = _Listener(on_epoch, Demand("A trial", needs, settings))
     # The store holds each job once, and a trial fetches only its own.
     stored = {key: (ray.put(job), until) for key, (job, until) in jobs.items()}
-    trainable = tune.with_parameters(_trial, jobs=stored, threads=settings.cpus_per_trial, away=away)
+    asked = {key: wide_needs(settings) if job.stream.blueprint.adapted else needs for key, (job, _) in jobs.items()}
+    trainable = tune.with_parameters(_trial, jobs=stored, asked=asked, away=away)
     with _storage(next(iter(jobs.values()))[0].folder.parent, away) as storage:
         try:
             results: Any = tune.Tuner(
-                tune.with_resources(trainable, needs),
+                tune.with_resources(trainable, lambda config: tune.PlacementGroupFactory([asked[config["key"]]])),
                 param_space={"key": tune.grid_search(list(jobs))},
                 tune_config=tune.TuneConfig(reuse_actors=True),
                 run_config=tune.RunConfig(
@@ -93,8 +94,10 @@ class _Listener(tune.Callback):
         return {}  # Tune pickles its callbacks for a restore, and we resume from our own checkpoints
 
 
-def _trial(config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], threads: int, away: Away | None) -> None:
-    torch.set_num_threads(threads)
+def _trial(
+    config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], asked: Mapping[str, Resources], away: Away | None
+) -> None:
+    torch.set_num_threads(int(asked[config["key"]]["CPU"]))
     job, until = jobs[config["key"]]
     (away.train if away else train)(ray.get(job), until, lambda point: tune.report({"point": point}))
 

@@ -81,5 +81,10 @@ class Runner(ExitStack):
 
 def _effort(job: Job) -> float:
     stream = job.stream
-    pictures = stream.recipe.epochs * stream.recipe.draws * stream.blueprint.steps
-    return pictures * stream.input.size**2 * (10 if stream.blueprint.trunk and not job.features else 1)
+    pictures = stream.recipe.epochs * stream.recipe.steps(len(job.examples.train)) * stream.recipe.batch
+    return (
+        pictures
+        * stream.blueprint.steps
+        * stream.input.size**2
+        * (10 if stream.blueprint.trunk and not job.features else 1)
+    )

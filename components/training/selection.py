@@ -22,25 +22,22 @@ from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.calibration import calibrate, weigh
 from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point, Training
-from reelgate.components.training.jobs import LEARNED, OUTPUTS
+from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Means, load_means
+from reelgate.components.training.stand_ins import judged, witnesses
+from reelgate.components.training.thresholds import threshold_across
 from reelgate.components.video.clips import Footage
+from reelgate.components.video.copies import original_id
 
 
 def rank(
     points: Sequence[Point], statuses: Mapping[str, str], videos: Sequence[Video], results: Path
 ) -> list[tuple[Point, dict[str, Any]]]:
     """The points whose streams were trained, best first, each with its validation AUC and loss."""
-    labels = {video.id: video.fake for video in videos if video.split == "val"}
-    number = {content_id: place for place, content_id in enumerate(labels)}
+    val = list({video.id: video for video in judged(videos, "val")}.values())
 
     @cache
     def table(keys: tuple[tuple[str, str], ...]) -> FaceTable:
-        streams = {}
-        for name, key in keys:
-            with np.load(results / key / OUTPUTS) as saved:
-                faces = zip(map(number.__getitem__, saved["ids"]), saved["faces"].tolist(), strict=True)
-                streams[name] = dict(zip(faces, saved["outputs"], strict=True))
-        return FaceTable.of(list(labels.values()), streams)
+        return FaceTable.of_videos(val, {name: load_means(results / key / OUTPUTS) for name, key in keys})
 
     ranked = []
     for point in points:
@@ -79,21 +76,44 @@ def build(
     networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
     bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
 
-    val = [video for video in videos if video.split == "val"]
-    seen = dict(run_model(Predictor(bundle), sorted({video.id for video in val}), clips, _look))
-    looks = [seen[video.id] or ({}, 0.0) for video in val]
-    found: dict[str, dict[tuple[int, int], np.ndarray]] = {name: {} for name in streams}
-    for number, (faces, _) in enumerate(looks):
-        for face, means in faces.items():
-            for name, mean in means.items():
-                found[name][number, face] = mean
-    table = FaceTable.of([video.fake for video in val], found)
-    scoring = calibrate(point.weights, table, false_positives)
-    observations = []
-    for video, score, (_, face_size) in zip(val, table.by_video(table.scores(scoring)).tolist(), looks, strict=True):
-        verdict = scoring.verdict(score)
-        observations.append(Observation(video.id, video.label, verdict, score, **properties(video, face_size)))
+    # A model that never learned from worn pictures would take them all for fakes.
+    worn_too = bool(false_positives) and any(s.recipe.augment.wear or s.recipe.folds for s in streams.values())
+    deciding, watching = judged(videos, "val"), witnesses(videos, "val", worn_too)
+    means, face_sizes = _score(Predictor(bundle), watching, clips)
+    validating = [video for video in watching if video.id == original_id(video.id)]
+    if all((results / key / OUT_OF_FOLD).exists() for key in point.trainings.values()):
+        deciding += judged(videos, "train")
+        watching += witnesses(videos, "train", worn_too)
+        for name, key in point.trainings.items():
+            means[name] |= load_means(results / key / OUT_OF_FOLD)
+
+    scoring = calibrate(point.weights, FaceTable.of_videos(deciding, means))
+    table = FaceTable.of_videos(watching, means)
+    scores = dict(zip((video.id for video in watching), table.by_video(table.scores(scoring)).tolist(), strict=True))
+    if false_positives:
+        reals = [video for video in watching if not video.fake and not np.isnan(scores[video.id])]
+        sources = [video.dataset + video.id.removeprefix(original_id(video.id)) for video in reals]
+        threshold = threshold_across(np.array([scores[video.id] for video in reals]), sources, false_positives)
+        scoring = replace(scoring, threshold=threshold)
+    observations = [
+        Observation(v.id, v.label, scoring.verdict(scores[v.id]), scores[v.id], **properties(v, face_sizes[v.id]))
+        for v in validating
+    ]
     return replace(bundle, scoring=scoring), observations
+
+
+def _score(
+    predictor: Predictor, videos: Sequence[Video], clips: ClipCache
+) -> tuple[dict[str, Means], dict[str, float]]:
+    """Each stream's outputs, and the size of each video's face."""
+    means: dict[str, Means] = {name: {} for name in predictor.bundle.streams}
+    face_sizes = {}
+    for content_id, look in run_model(predictor, sorted(video.id for video in videos), clips, _look):
+        faces, face_sizes[content_id] = look or ({}, 0.0)
+        for face, outputs in faces.items():
+            for name, mean in outputs.items():
+                means[name].setdefault(content_id, {})[face] = mean
+    return means, face_sizes
 
 
 def _look(predictor: Predictor, footage: Footage, outputs: Outputs) -> tuple[dict[int, Outputs], float]:

@@ -10,14 +10,16 @@ from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.code import code_digest
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
+from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
 from reelgate.components.training.gathering import gather
 from reelgate.components.training.grid import Training, inputs_of
-from reelgate.components.training.jobs import CODE, LEARNED, OUTPUTS, Epoch, Job
+from reelgate.components.training.jobs import CODE, LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
+from reelgate.components.training.sampler import Sampler
 
 HALFWAY = 0.5  # of the epochs: where hopeless trials stop
 LEAST_GAP = 0.05  # of AUC
@@ -41,12 +43,14 @@ def run_sweep(
     seed: int,
     settings: SweepSettings,
     results: Path,
+    weights: Mapping[str, float] | None = None,
 ) -> list[Trial]:
     """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
-    jobs = make_jobs(workspace, videos, trainings, seed, settings)
+    jobs = make_jobs(workspace, videos, trainings, seed, settings, weights)
     if not jobs:
         raise ReelgateError(why_untrainable(trainings))
     names = {training.key: training.name for training in trainings}
+    _say_shares(jobs, trainings)
     halfway = {key: math.ceil(HALFWAY * job.stream.recipe.epochs) for key, job in jobs.items()}
     with Runner(workspace, jobs, names, settings) as runner:
         stopped: set[str] = set()
@@ -66,8 +70,8 @@ def run_sweep(
         elif key in jobs:
             trial = replace(trial, status="trained", curve=jobs[key].curve, kept=jobs[key].kept(jobs[key].curve))
             (results / key).mkdir(parents=True, exist_ok=True)
-            for name in (LEARNED, OUTPUTS):
-                shutil.copyfile(jobs[key].folder / name, results / key / name)
+            for file in filter(Path.exists, (jobs[key].folder / name for name in (LEARNED, OUTPUTS, OUT_OF_FOLD))):
+                shutil.copyfile(file, results / key / file.name)
         trials.append(trial)
     return trials
 
@@ -78,19 +82,32 @@ def make_jobs(
     trainings: Sequence[Training],
     seed: int,
     settings: SweepSettings | None = None,
+    weights: Mapping[str, float] | None = None,
 ) -> dict[str, Job]:
-    """One for each training that finds something to learn from."""
+    """One for each training that finds something to learn from. `weights` are those of datasets."""
     cache = ClipCache(workspace, settings)
     cache.fill((video.id for video in videos), inputs_of(trainings))
-    data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos))
+    data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos), weights or {})
     examples, jobs = {}, {}
     for key, stream in {training.key: training.stream() for training in trainings}.items():
-        if (seen := (stream.input, stream.blueprint.steps)) not in examples:
-            examples[seen] = gather(videos, stream, cache)
-        if examples[seen].usable(stream):
+        recipe = stream.recipe
+        seen = stream.input, stream.blueprint.steps, stream.cacheable, recipe.folds, *recipe.twins.items()
+        if seen not in examples:
+            examples[seen] = gather(videos, stream, cache, weights or {})
+        if examples[seen].usable:
             folder = workspace.cache / "trials" / digest(key, data, seed, code_digest(*CODE))
             jobs[key] = Job(stream, examples[seen], seed, folder)
     return jobs
+
+
+def _say_shares(jobs: Mapping[str, Job], trainings: Sequence[Training]) -> None:
+    for name, job in {
+        training.stream_name: jobs[training.key] for training in trainings if training.key in jobs
+    }.items():
+        shares = Sampler(job.examples, job.stream).dataset_shares()
+        words = ", ".join(f"{share:.0%} from {dataset}" for dataset, share in sorted(shares.items()))
+        twins = sum(job.examples.twins.values())
+        say(f"  The {name} stream draws {words}" + (f"; {twins:.0%} of its fakes are twins" if twins else ""))
 
 
 def why_untrainable(trainings: Sequence[Training]) -> str:
@@ -98,7 +115,7 @@ def why_untrainable(trainings: Sequence[Training]) -> str:
     if all(training.stream().needs_motion for training in trainings):
         return (
             f"{names} needs motion, and finds none in both classes of the training and validation data. "
-            "Add videos, or for stills choose a detector of single frames, such as self-blend."
+            "Add videos, or for stills choose a detector of single frames, such as vit-lora."
         )
     return f"{names} finds no faces of both classes to train and validate on. Add more videos."
 

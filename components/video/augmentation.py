@@ -10,6 +10,7 @@ from pydantic import Field
 
 from reelgate.components.common.strict import Strict
 from reelgate.components.video import effects
+from reelgate.components.video.wear import Wear
 
 Change = Callable[[np.ndarray], np.ndarray]
 
@@ -25,6 +26,11 @@ class Augmentation(Strict):
     rescale: float = Field(0, ge=0, le=1)
     blur: float = Field(0, ge=0, le=1)
     recompress: float = Field(0, ge=0, le=1)
+    wear: float = Field(0, ge=0, le=1)
+
+    @property
+    def active(self) -> bool:
+        return any(vars(self).values())
 
     def apply(self, pictures: np.ndarray, random: Generator) -> np.ndarray:
         """The changes are drawn once, so that they add no flicker to a clip and no difference to a pair."""
@@ -43,6 +49,7 @@ class Augmentation(Strict):
             (self.rescale, partial(effects.rescaled, factor=random.uniform(1.2, 3))),
             (self.blur, partial(effects.blurred, radius=random.uniform(0.4, 1.5))),
             (self.recompress, _jpeg(random)),
+            (self.wear, Wear.draw(random)),
         ]
         return changes + [change for chance, change in chances if random.random() < chance]
 

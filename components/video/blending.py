@@ -17,14 +17,8 @@ OUTLINES = [
 STRENGTHS = [0.25, 0.5, 0.75, 1, 1, 1]
 
 
-def self_blend(crops: np.ndarray, margin: float, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The real and the fake version of some crops of one face, which all get the same forgery."""
-    seed = random.integers(2**63)
-    real, fake = zip(*(_blend(crop, margin, np.random.default_rng(seed)) for crop in crops), strict=True)
-    return np.stack(real), np.stack(fake)
-
-
-def _blend(crop: np.ndarray, margin: float, random: Generator) -> tuple[np.ndarray, np.ndarray]:
+def self_blend(crop: np.ndarray, margin: float, random: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The real and the fake version of a crop."""
     face = len(crop) / margin
     mask = _mask(crop, face, random)
     # Either side may be the altered one, or any alteration would be taken for a forgery.

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from reelgate.components.video.tracks import Sighting, attribute, link
 
 STAYS_IN_BOX = 0.3  # the overlap of a face's two boxes that a flow picture needs
 LEAST_STEPS = 4  # the frames of a face that make a sequence
+ROW_FACTS = ("faces", "times", "boxes", "runs")  # what a clip tells of each picture
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Clip:
     runs: np.ndarray  # which run of frames it is from
     sampled: int  # frames that were sampled, with a face or without
     broken: int = 0  # flow fields that were not finite, and were left out
+
+    def only(self, rows: np.ndarray) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("pixels", *ROW_FACTS)})
 
     def units(self, steps: int) -> np.ndarray:
         """The rows that a network takes at once, as (units, steps): single pictures, or a face through a run.

@@ -16,7 +16,11 @@ def cut(frame: np.ndarray, square: np.ndarray, size: int) -> np.ndarray:
         patch = cv2.copyMakeBorder(patch, *beyond, cv2.BORDER_REPLICATE)
     while len(patch) >= 4 * size:  # OpenCV halves many times faster than it shrinks by other ratios
         patch = halved(patch)
-    return cv2.resize(patch, (size, size), interpolation=cv2.INTER_AREA if side > size else cv2.INTER_CUBIC)
+    return resized(patch, size)
+
+
+def resized(square: np.ndarray, size: int) -> np.ndarray:
+    return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA if len(square) > size else cv2.INTER_CUBIC)
 
 
 def halved(picture: np.ndarray) -> np.ndarray:

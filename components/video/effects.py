@@ -1,5 +1,8 @@
 """Changes to a picture of RGB bytes, which keep its size."""
 
+from fractions import Fraction
+
+import av
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,3 +42,16 @@ def recompressed(picture: np.ndarray, quality: int) -> np.ndarray:
     """Through JPEG."""
     _, data = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
+
+
+def transcoded(picture: np.ndarray, quantiser: int) -> np.ndarray:
+    """Through H.264, as one keyframe. Its sides must be even."""
+    encoder, decoder = av.VideoCodecContext.create("libx264", "w"), av.VideoCodecContext.create("h264", "r")
+    assert isinstance(encoder, av.VideoCodecContext)
+    assert isinstance(decoder, av.VideoCodecContext)
+    encoder.height, encoder.width = picture.shape[:2]
+    encoder.options = {"qp": str(quantiser), "preset": "veryfast"}
+    encoder.pix_fmt, encoder.time_base, encoder.thread_count, decoder.thread_count = "yuv420p", Fraction(1, 25), 1, 1
+    packets = encoder.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")) + encoder.encode(None)
+    (frame,) = (frame for packet in [*packets, None] for frame in decoder.decode(packet))
+    return frame.to_ndarray(format="rgb24")

@@ -76,6 +76,12 @@ def test_real_and_fake_from_different_sources_are_a_shortcut(tmp_path):
     assert "resolution" in finding.message
 
 
+def test_portraits_beside_videos_are_no_shortcut_since_their_twins_balance_them(tmp_path):
+    portraits = [video(f"p{n}", dataset="portraits", codec="jpeg", frames=1) for n in range(200)]
+    videos = assign(paired(15, codec="h264") + portraits, {}, {})
+    assert kinds(audit(videos, measures(videos), AuditSettings(), tmp_path)) == {"twinned": False}
+
+
 def test_luck_is_not_a_shortcut():
     random = np.random.default_rng(0)
     for _ in range(5):

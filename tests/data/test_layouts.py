@@ -169,3 +169,13 @@ def test_an_archive_cannot_write_outside(tmp_path):
     with pytest.raises(ReelgateError, match="points outside"):
         read(tmp_path / "wild")
     assert not list(tmp_path.rglob("escaped"))
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_kaggles_dfdc_faces_are_grouped_with_their_originals(tmp_path, separator):
+    touch(tmp_path, "faces_224/a.jpg", "faces_224/b.jpg")
+    rows = ["videoname,label,original", "a.mp4,REAL,", "b.mp4,Fake,a.mp4", "gone.mp4,REAL,"]
+    (tmp_path / "metadata.csv").write_text("\n".join(rows).replace(",", separator))
+    listing = read(tmp_path)
+    found = [(entry.path.name, entry.label, entry.keys) for entry in listing.entries]
+    assert (found, listing.absent) == ([("a.jpg", "real", ("dfdc:a.mp4",)), ("b.jpg", "fake", ("dfdc:a.mp4",))], 1)

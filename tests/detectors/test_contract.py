@@ -89,8 +89,8 @@ def test_it_can_be_explained(trained, drawn, tmp_path):
     assert write_explanation(tmp_path / "page.html", predictor, file) == predictor.predict(file)
     page, detector = (tmp_path / "page.html").read_text(), predictor.bundle.detector
     assert ('alt="Grad-CAM at' in page) == (detector != "durall")
-    assert ("Guided gradient" in page) == (detector in ("icapsnet-tsf", "capsule", "capsule-lstm"))
-    assert ("Routing weight" in page) == (detector in ("icapsnet-tsf", "capsule", "sae-glstm-capsule"))
+    assert ("Guided gradient" in page) == (detector in ("lora-tsf", "icapsnet-tsf", "capsule", "capsule-lstm"))
+    assert ("Routing weight" in page) == (detector in ("lora-tsf", "icapsnet-tsf", "capsule", "sae-glstm-capsule"))
 
 
 @pytest.mark.parametrize("preset", ["quick", "paper"])

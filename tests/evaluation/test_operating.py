@@ -3,8 +3,6 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 from reelgate.components.evaluation.drift import compare
@@ -12,7 +10,6 @@ from reelgate.components.evaluation.observations import Observation
 from reelgate.components.evaluation.operating import in_practice
 from reelgate.components.evaluation.scores import export_scores
 from reelgate.components.evaluation.slices import slices
-from reelgate.components.training.calibration import threshold_for
 from tests.helpers import scored
 
 
@@ -26,18 +23,6 @@ def test_precision_and_false_flags_by_hand():
     assert [found["precision"], *found["precision_interval"]] == pytest.approx([90 / 585, 80 / 1070, 1])
     assert found["missed_fakes_interval"] == pytest.approx([0, 20])
     assert in_practice({"recall": rates["recall"]}, 0.01)["precision"] is None
-
-
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.floats(0.001, 0.999))
-def test_the_threshold_flags_no_more_real_videos_than_the_target(reals, rate):
-    fake, scores = np.array([False] * len(reals) + [True]), np.array([*reals, 0.5])
-    assert np.mean(np.array(reals) >= threshold_for(fake, scores, rate)) <= rate
-
-
-def test_the_threshold_meets_its_target_on_new_videos():
-    random, fake = np.random.default_rng(0), np.arange(118) % 2 == 1
-    rates = [1 - threshold_for(fake, random.random(118), 0.05) for _ in range(2000)]  # the scores are uniform
-    assert 0.04 < np.mean(rates) <= 0.05
 
 
 def test_slices(tmp_path):

@@ -3,30 +3,67 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from reelgate.components.detectors.base import Recipe
-from reelgate.components.training.batches import Couple, Draw, Sampler, load_batch
-from reelgate.components.training.examples import Example
-from reelgate.components.training.gathering import _sure_rows
+from reelgate.components.data.mix import chances, twinned
+from reelgate.components.training.batches import load_batch
+from reelgate.components.training.examples import Example, Examples
+from reelgate.components.training.gathering import _sure_rows, twin_shares
+from reelgate.components.training.sampler import Couple, Draw, Sampler
 from reelgate.components.video.clips import Clip
 from tests.helpers import talking, tiny
 
 
-def example(name, fake, dataset="d", footage="", first=0):
+def example(name, fake, dataset="d", footage="", first=0, still=False):
     times = np.arange(first, 9)
-    return Example(name, fake, dataset, name, footage, np.arange(len(times))[:, None], np.zeros(len(times), int), times)
+    units, faces = np.arange(len(times))[:, None], np.zeros(len(times), int)
+    return Example(name, fake, dataset, name, footage, units, faces, times, still)
 
 
-def couples(examples, **recipe):
-    sampler = Sampler(examples, Recipe(epochs=1, draws=100, batch=8, rate=1, **recipe))
-    return [couple for batch in sampler.epoch(np.random.default_rng(0)) for couple in batch]
+def sampler(train, weights=None, **recipe):
+    stream = tiny("cnn", training={"draws": 200, **recipe})[1][0].stream()
+    twins = twin_shares(train, stream)
+    return Sampler(Examples(None, train, [], twinned=twinned(train), twins=twins, weights=weights or {}), stream)
 
 
-def test_classes_and_datasets_are_drawn_equally_unless_one_is_tiny():
-    sizes = {("big", True): 90, ("big", False): 60, ("small", True): 20, ("small", False): 5}
+def couples(train, **options):
+    return [couple for batch in sampler(train, **options).epoch(np.random.default_rng(0)) for couple in batch]
+
+
+@pytest.mark.parametrize(("weights", "big"), [({}, 3 / 4), ({"small": 3}, 1 / 2)])
+def test_classes_are_drawn_equally_and_datasets_by_the_root_of_their_size(weights, big):
+    sizes = {("big", True): 90, ("big", False): 36, ("small", True): 10, ("small", False): 4}
     examples = [example(f"{d}{fake}{n}", fake, d) for (d, fake), size in sizes.items() for n in range(size)]
-    drawn = Counter((e.dataset, e.fake) for couple in couples(examples) for e, _ in couple[:2])
-    # The real videos' half is shared 20 to 5.
-    assert [drawn[kind] / drawn.total() for kind in sizes] == pytest.approx([0.25, 0.4, 0.25, 0.1], abs=0.02)
+    drawn = Counter((e.dataset, e.fake) for couple in couples(examples, weights=weights) for e, _ in couple[:2])
+    expected = [big / 2, big / 2, (1 - big) / 2, (1 - big) / 2]
+    assert [drawn[kind] / drawn.total() for kind in sizes] == pytest.approx(expected, abs=0.02)
+    assert sampler(examples, weights).dataset_shares() == pytest.approx({"big": big, "small": 1 - big})
+
+
+def test_a_few_reviewed_videos_do_not_drown_a_large_dataset():
+    rows = [example("", True, "large")] * 60_000 + [example("", True, "reviewed")] * 20
+    assert chances(rows, {})[-20:].sum() == pytest.approx(20**0.5 / (20**0.5 + 60_000**0.5))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({"ff": (4, 9), "portraits": (50, 0)}, {"portraits"}),
+        ({"portraits": (50, 0)}, {"portraits"}),
+        ({"ffhq": (50, 0), "generated": (0, 5)}, set()),
+        ({"ff": (4, 9), "ffhq": (50, 0), "generated": (0, 50)}, set()),
+        ({"ff": (4, 9), "portraits": (50, 0), "reviewed": (0, 3)}, {"portraits"}),
+    ],
+)
+def test_real_footage_is_twinned_unless_another_dataset_brings_its_fakes(sizes, expected):
+    rows = [example("", fake, name) for name, own in sizes.items() for fake in (False, True) for _ in range(own[fake])]
+    assert twinned(rows) == expected
+
+
+def test_a_dataset_of_real_footage_meets_only_its_own_twins_even_if_the_recipe_has_none():
+    mixed = [example(f"{n}{fake}", fake) for n in range(4) for fake in (False, True)]
+    drawn = couples([*mixed, *(example(f"p{n}", False, "portraits", still=True) for n in range(64))])
+    portraits = [couple for couple in drawn if couple.real.example.dataset == "portraits"]
+    assert {(couple.fake, couple.twin) for couple in portraits} == {(None, "blob")}
+    assert len(portraits) / len(drawn) == pytest.approx(1 / 3 * 4 / (4 + 2), abs=0.02)  # 64 stills count as 16 videos
 
 
 def test_a_pair_is_one_moment_of_one_footage_and_lone_reals_are_still_drawn():
@@ -36,7 +73,7 @@ def test_a_pair_is_one_moment_of_one_footage_and_lone_reals_are_still_drawn():
     ]
     drawn = couples([*examples, example("lone", False)], pairs=True)
     pairs = [couple for couple in drawn if couple.real.example.id != "lone"]
-    for real, fake, paired in pairs:
+    for real, fake, paired, _ in pairs:
         assert paired
         assert (real.example.footage, real.rows[0]) == (fake.example.footage, fake.rows[0] + 3)
     assert len(pairs) / len(drawn) == pytest.approx(0.75, abs=0.06)
@@ -58,6 +95,16 @@ def test_only_a_pair_shares_its_augmentation(tmp_path, paired):
     real, fake = load_batch([Couple(draw, draw, paired)], tmp_path, stream, np.random.default_rng(0))
     assert np.array_equal(real[0], real[1])
     assert np.array_equal(real, fake) == paired
+
+
+def test_a_still_and_its_twin_are_worn_alike_whatever_the_recipe(tmp_path):
+    np.save(tmp_path / "a.npy", frames := np.stack(talking(1, 1)))
+    couple = Couple(Draw(example("a", False, still=True), np.array([0])), None, True, "blob")
+    stream = tiny("durall")[1][0].stream()
+    batch = load_batch([couple] * 40, tmp_path, stream, np.random.default_rng(0)).astype(int)
+    real, fake = batch[::2, 0], batch[1::2, 0]
+    assert 0.5 < np.mean([(picture != frames[0]).any() for picture in real]) < 0.9
+    assert np.abs(real - fake)[:, :16, :16].mean() < 1 < np.abs(real - frames)[:, :16, :16].mean()
 
 
 @pytest.mark.parametrize(("second", "fake", "rows"), [(90, True, []), (90, False, [0, 2]), (40, True, [0, 2])])

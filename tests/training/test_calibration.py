@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, logit
+from scipy.stats import norm
 
 from reelgate.components.inference.fusion import Scoring
-from reelgate.components.training.calibration import best_threshold, calibrate, fit
+from reelgate.components.training.calibration import calibrate, fit
 from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.thresholds import best_threshold, threshold_across, threshold_for
 
 
 def test_fusion_by_hand():
@@ -36,6 +38,18 @@ def test_an_ensemble_mixes_members_of_any_shape_and_scale_and_drops_a_copy_of_no
     assert scoring.score({"b": streams["b"][0, 0]}) == pytest.approx(expit(second[0]), abs=0.03)
 
 
+def test_a_given_lambda_mixes_the_calibrated_odds_of_streams_of_unlike_kinds():
+    fake = np.arange(4000) % 2 == 0
+    first, second = np.random.default_rng(0).normal(fake - 0.5, size=(2, 4000))
+    streams = {
+        name: {(n, 0): np.outer([0, value], np.ones(components)) for n, value in enumerate(values)}
+        for name, (values, components) in {"spatial": (5 * first, 1), "temporal": (second / 10, 4)}.items()
+    }
+    table = FaceTable.of(fake, streams)
+    raw = calibrate({"spatial": 0.8, "temporal": 0.2}, table).raw(table.means)
+    assert np.abs(raw - expit(0.8 * first + 0.2 * second)).mean() < 0.01
+
+
 def test_the_true_odds_are_recovered_whatever_the_share_of_fakes():
     """For unit normals at ±0.5 the log odds at x are x itself."""
     random = np.random.default_rng(0)
@@ -55,3 +69,27 @@ def test_the_threshold_by_hand():
     fake = np.array([False, False, False, True, False, True, True])
     assert best_threshold(fake, np.array([0.1, 0.15, 0.2, 0.3, 0.35, 0.36, 0.9])) == pytest.approx(0.25)
     assert best_threshold(np.array([False, True]), np.array([0.2, 0.9])) == 0.5
+
+
+@pytest.mark.parametrize(("reals", "rate"), [(10, 0.1), (10, 0.05), (59, 0.05), (400, 0.01)])
+def test_the_threshold_meets_its_target_on_new_videos(reals, rate):
+    random = np.random.default_rng(0)
+    rates = [norm.sf(logit(threshold_for(expit(random.normal(size=reals)), rate))) for _ in range(1000)]
+    assert np.mean(rates) == pytest.approx(rate, rel=0.12)
+
+
+def test_one_odd_video_among_ten_does_not_set_the_threshold():
+    """Their log odds have the mean 0.6 and the deviation 2, and t is 1.383."""
+    odds = np.array([-1, -1, 1, 1, 0, 0, 0, 0, 0, 6])
+    assert logit(threshold_for(expit(odds), 0.1)) == pytest.approx(0.6 + 1.383 * (36.4 / 9 * 1.1) ** 0.5, abs=1e-3)
+
+
+@given(st.lists(st.floats(0, 1), min_size=30, max_size=90), st.floats(0.1, 0.999))
+def test_with_enough_real_videos_no_more_are_flagged_than_the_target(reals, rate):
+    assert np.mean(np.array(reals) >= threshold_for(np.array(reals), rate)) <= rate
+
+
+def test_many_easy_stills_do_not_pull_the_threshold_below_that_of_the_videos():
+    stills, videos = np.linspace(0.01, 0.1, 500), np.linspace(0.3, 0.6, 10)
+    sources = ["portraits"] * 500 + ["ff"] * 10
+    assert threshold_across(np.concatenate([stills, videos]), sources, 0.1) == threshold_for(videos, 0.1) > 0.55

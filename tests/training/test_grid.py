@@ -26,7 +26,7 @@ def test_the_quick_grid_sweeps_all_four_settings():
         ("fusion_weight=[0.1, 0.9]", {"select"}),
         ("routing_iterations=[2, 3]", {"select"}),
         ("training.rate=1e-3", {"sweep", "select"}),
-        ("icapsnet-tsf.spatial_interval=15", {"extract", "sweep", "select"}),
+        ("lora-tsf.spatial_interval=15", {"extract", "sweep", "select"}),
         ("audit.min_face_size=60", {"validate"}),
         ("gate.min_groups=4", set()),
     ],

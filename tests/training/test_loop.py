@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from safetensors.torch import load_file
 
 from benchmarks.common import load
 from reelgate.components.cluster.settings import SweepSettings
@@ -15,9 +17,9 @@ from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.features import with_features
-from reelgate.components.training.gathering import with_stand_ins
+from reelgate.components.training.jobs import LEARNED
 from reelgate.components.training.loop import train
-from reelgate.components.training.sweep import run_sweep
+from reelgate.components.training.sweep import make_jobs, run_sweep
 from tests.helpers import all_frames, fit, tiny, tiny_grid
 
 
@@ -47,18 +49,34 @@ def test_stored_features_change_nothing_but_rounding(trained, tmp_path):
 
 def test_a_capsule_network_trains_on_real_videos_alone_and_resumes_with_the_same_blends(small, tmp_path):
     workspace, videos = small
-    reals = with_stand_ins([video for video in videos if not video.fake])
+    reals = [video for video in videos if not video.fake]
     grid = tiny_grid(training={"epochs": 2, "blend": 0.5, "augment": {"recompress": 0.5}})
     jobs, _, bundle = fit(workspace, reals, grid, tmp_path)
-    assert (list(bundle.streams), bundle.methods) == (["spatial"], ["self-blended"])
+    assert (list(bundle.streams), bundle.methods) == (["spatial"], [])
     (whole,) = jobs.values()
     stand_in = next(example for example in whole.examples.val if example.fake)
-    blended, real = (np.load(whole.source / f"{name}.npy") for name in (stand_in.id, stand_in.id[:32]))
+    blended, real = (np.load(whole.source / f"{name}.npy") for name in (stand_in.id, f"{stand_in.id[:32]}.worn"))
     assert (blended != real).any(axis=(1, 2, 3)).all()
     job = replace(whole, folder=tmp_path / "again")
     train(job, until=1)
     train(job)
     assert job.curve == whole.curve
+
+
+def test_averaged_weights_are_the_mean_over_the_second_half_and_survive_a_stop(small, tmp_path, monkeypatch):
+    grid = tiny("durall", training={"epochs": 4, "keep": "average"})
+    (job,) = make_jobs(*small, grid[1], 0).values()
+    seen, step = [], torch.optim.AdamW.step
+
+    def watched(optimiser):
+        step(optimiser)
+        seen.append(optimiser.param_groups[0]["params"][-1].detach().clone())
+
+    monkeypatch.setattr(torch.optim.AdamW, "step", watched)
+    train(job := replace(job, folder=tmp_path), until=3)
+    train(job)
+    kept = next(value for name, value in load_file(tmp_path / LEARNED).items() if name.endswith("bias"))
+    torch.testing.assert_close(kept, torch.stack(seen[len(seen) // 2 :]).mean(dim=0).cpu())
 
 
 def test_a_bundle_from_a_later_release_is_refused(trained, tmp_path):

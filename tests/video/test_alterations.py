@@ -1,4 +1,4 @@
-"""Alignment, augmentation, self-blending and damage."""
+"""Alignment, augmentation, twins and damage."""
 
 import cv2
 import numpy as np
@@ -8,15 +8,17 @@ from hypothesis import strategies as st
 
 from reelgate.components.video import effects, mtcnn
 from reelgate.components.video.augmentation import Augmentation
-from reelgate.components.video.blending import self_blend
 from reelgate.components.video.boxes import squared
 from reelgate.components.video.crop import cut
 from reelgate.components.video.damage import KINDS, Damage, Damaged
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.landmarks import aligned, landmarks
+from reelgate.components.video.twins import FORGERS, forge, patched
 from tests.helpers import all_frames, encode, talking
 
-EVERYTHING = Augmentation(shear=0.2, zoom=0.2, shift=0.1, mirror=0.5, colour=1, rescale=0.5, blur=0.5, recompress=0.5)
+EVERYTHING = Augmentation(
+    shear=0.2, zoom=0.2, shift=0.1, mirror=0.5, colour=1, rescale=0.5, blur=0.5, recompress=0.5, wear=0.5
+)
 FRAME = talking(1, 1)[0]
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -60,13 +62,24 @@ def test_colour_changes_by_hand():
     assert effects.recoloured(pixel, hue=120, saturation=0.5).tolist() == [[[50, 150, 100]]]
 
 
+@pytest.mark.parametrize("kind", FORGERS)
 @given(random=seeds)
-def test_a_self_blend_changes_the_face_alone_and_alike_in_every_frame(crop, random):
-    real, fake = self_blend(np.stack([crop] * 2), 2, random)
+def test_a_twin_changes_the_face_alone_and_alike_in_every_frame(crop, kind, random):
+    real, fake = forge(kind, np.stack([crop] * 2), 2, random)
     changed = (real != fake).any(axis=-1)
     assert changed[:, 28:68, 28:68].any()
     assert changed[:, 8:-8, 8:-8].sum() == changed.sum()
     assert (fake[0] == fake[1]).all()
+
+
+def test_a_reconstruction_replaces_the_whole_crop_or_a_disc_that_is_often_on_the_mouth():
+    random, black = np.random.default_rng(0), np.zeros((100, 100, 3), np.uint8)
+    masks = np.array([patched(black, black + 255, 1, random)[..., 0] / 255 for _ in range(500)])
+    discs = masks[masks.mean(axis=(1, 2)) < 1]
+    assert len(discs) / len(masks) == pytest.approx(0.6, abs=0.06)
+    assert 0.05 < discs.mean(axis=(1, 2)).min() < discs.mean(axis=(1, 2)).max() < 0.4
+    heights = discs.sum(axis=2) @ np.arange(100) / discs.sum(axis=(1, 2))
+    assert np.mean(heights > 66) == pytest.approx(0.4, abs=0.08)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -74,12 +74,16 @@ def test_mistakes_get_a_short_error(workspace, arguments, message):
 def test_a_single_class_and_an_unavailable_trunk_stop_at_once_and_change_nothing(workspace, drawn):
     before = workspace.params.read_text()
     reelgate("-C", workspace.root, "data", "add", "a", drawn / "real")
-    assert "no fake videos" in reelgate("-C", workspace.root, "retrain", status=1).stderr
+    assert "no fake videos" in reelgate("-C", workspace.root, "retrain", "--detector=cnn", status=1).stderr
     reelgate("-C", workspace.root, "data", "add", "a", drawn / "fake")
     assert (
         "'nonet' cannot be loaded" in reelgate("-C", workspace.root, "retrain", "--set", "trunk=nonet", status=1).stderr
     )
-    assert reelgate_json("-C", workspace.root, "retrain", "--dry-run", "--preset", "paper")["trainings"] == 30
+    assert (
+        "Did you mean 'a'" in reelgate("-C", workspace.root, "retrain", "--set=dataset_weights.aa=2", status=1).stderr
+    )
+    flagship = ["--detector", "icapsnet-tsf", "--preset", "paper"]
+    assert reelgate_json("-C", workspace.root, "retrain", "--dry-run", *flagship)["trainings"] == 30
     assert workspace.params.read_text() == before
 
 

@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-from pathlib import Path
 
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
@@ -91,10 +90,18 @@ def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_r
     assert not list(copy.rglob(f"{trained['id']}*"))
 
 
-def test_real_videos_alone_train_a_model_that_the_gate_cannot_judge(workspace, drawn):
+def test_real_videos_alone_train_the_default_on_made_up_fakes_that_the_gate_does_not_trust(workspace, drawn):
     reelgate("-C", workspace.root, "data", "add", "reals", drawn / "real")
-    small = ["--set=size=64", "--set=samples=4", "--set=training.epochs=1", "--set=training.rate=0.002"]
-    small += ["--set=training.draws=8", "--set=trunk=resnet18.a1_in1k"]
-    result = reelgate_json("-C", workspace.root, "retrain", "--detector=self-blend", "--preset=quick", *small)
-    assert (result["gate"], result["promoted"], result["test"]["auc"]) == ("insufficient", False, None)
-    assert "self-blended copies" in Path(result["report"]).read_text()
+    small = ["--set=size=56", "--set=samples=2", "--set=training.max_steps=16", "--set=flow_samples=1"]
+    small += ["--set=trunk=vit_small_patch14_dinov2.lvd142m", "--preset=quick"]
+    done = reelgate("-C", workspace.root, "retrain", *small)
+    assert "its fakes are made up" in done.stdout
+    assert "draws 100% from reals; 100% of its fakes are twins" in done.stderr
+    (model,) = reelgate_json("-C", workspace.root, "models")
+    assert (model["detector"], model["gate"]["outcome"], model["production"]) == ("lora-tsf", "insufficient", False)
+    assert (model["test"]["made_up_fakes"], 0 <= model["test"]["auc"] <= 1) == (True, True)
+    assert "every figure is on made-up fakes" in (workspace.reports / "v1/index.html").read_text()
+
+    (rebuilt, *_) = workspace.cache.glob("clips/*/*.rebuilt.npy")
+    reelgate("-C", workspace.root, "data", "purge", content_id := rebuilt.name[:32], "--yes")
+    assert not list(workspace.root.rglob(f"{content_id}*"))

@@ -1,4 +1,4 @@
-"""The Deepfake Detection Challenge: training parts with metadata.json, and a test set with labels.csv."""
+"""The Deepfake Detection Challenge: parts with metadata.json, a test set with labels.csv, or a face from each video."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,10 @@ from pathlib import Path
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_json
 from reelgate.components.data.layouts.listing import LABEL_WORDS, Entry, Listing, Request
-from reelgate.components.data.layouts.records import read_records
+from reelgate.components.data.layouts.records import EXTRA, read_records
 
 NAME = re.compile(r"[a-z]{10}\.mp4")
+FACES = "faces_224"
 TEST_LABELS = {"1": "fake", "0": "real"}
 
 
@@ -20,13 +21,15 @@ def read(request: Request) -> Listing | None:
             named += _training_part(file, request.official)
         elif file.name == "labels.csv":
             named += _test_set(file, request.official)
+        elif file.name == "metadata.csv" and (file.parent / FACES).is_dir():
+            named += _faces(file)
     if not named:
         return None
     present = set(request.files)
     listing = Listing("dfdc", [entry for entry in named if entry.path in present], has_official_split=True)
     listing.note_absent([entry.path.name for entry in named if entry.path not in present], "the metadata")
     originals = {entry.footage.removeprefix("dfdc:") for entry in listing.entries}
-    listing.note_absent(sorted(originals - {entry.path.name for entry in named}), "'original'")
+    listing.note_absent(sorted(originals - {f"{entry.path.stem}.mp4" for entry in named}), "'original'")
     return listing
 
 
@@ -53,6 +56,19 @@ def _training_part(metadata: Path, official: bool) -> Iterator[Entry]:
             part=f"dfdc:{folder.name}",
             given="train" if official else "",
         )
+
+
+def _faces(metadata: Path) -> Iterator[Entry]:
+    """Kaggle's crops, each named after its video."""
+    for where, cells in read_records(metadata):
+        if not (label := LABEL_WORDS.get(cells.get("label", "").lower())):
+            raise ReelgateError(f"{metadata}, {where}: '{cells.get('label', '')}' is not a label. Write REAL or FAKE.")
+        if EXTRA + "original" not in cells:
+            raise ReelgateError(f"{metadata} has no column 'original', which ties a fake to its source. Restore it.")
+        original = cells[EXTRA + "original"] if label == "fake" else ""
+        key = f"dfdc:{Path(original or cells['path']).stem}.mp4"
+        picture = metadata.parent / FACES / f"{Path(cells['path']).stem}.jpg"
+        yield Entry(picture, label, "DFDC" * (label == "fake"), (key,), footage=key)
 
 
 def _test_set(labels: Path, official: bool) -> list[Entry]:

@@ -85,6 +85,7 @@ def _show_retrain(result: dict[str, Any]) -> None:
 
     test, model = result["test"], result["model"]
     marks = "".join(f" (with an accepted {kind})" for kind in test["accepted"])
+    marks += " (its fakes are made up: twins of the real videos)" * test.get("made_up_fakes", False)
     output.line(
         f"\n{model}: test AUC {figure(test['auc'], test['auc_interval'])} on {test['videos']} videos{marks}",
         "bold",

@@ -23,7 +23,8 @@ from reelgate.serving.settings import Setup
 CAVEAT = "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
 DATASET = "drawn"
 PAIRS = 60  # enough for the test split to satisfy the gate as it stands
-SETTINGS = ["preset=quick", "size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
+SETTINGS = ["detectors=icapsnet-tsf", "preset=quick", "operating_point.false_positive_rate="]
+SETTINGS += ["size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
 
 
 def run_demo(workspace: Workspace) -> dict[str, Any]:

@@ -1,0 +1,33 @@
+"""The videos that a model is judged on before the gate, with altered copies standing in for what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reelgate.components.data.manifest import Video
+from reelgate.components.data.mix import contested
+from reelgate.components.video.copies import WORN, copy_id
+from reelgate.components.video.twins import FORGERS
+
+
+def judged(videos: Sequence[Video], split: str) -> list[Video]:
+    """A side's videos, less the easy ones. Without any fakes, each is worn and stands beside a twin."""
+    side = [video for video in videos if video.split == split]
+    if any(video.fake for video in side):
+        return contested(side)
+    return [copy for video in side for copy in (_worn(video), _twin(video))]
+
+
+def witnesses(videos: Sequence[Video], split: str, worn_too: bool) -> list[Video]:
+    """Those, and every other real video that tells where the threshold belongs, as it is and worn."""
+    reals = [video for video in videos if video.split == split and not video.fake]
+    found = [*judged(videos, split), *reals, *(_worn(video) for video in reals if worn_too)]
+    return list({video.id: video for video in found}.values())
+
+
+def _worn(video: Video) -> Video:
+    return replace(video, id=copy_id(video.id, WORN))
+
+
+def _twin(video: Video) -> Video:
+    kind = list(FORGERS)[int(video.id, 16) % len(FORGERS)]
+    return replace(video, id=copy_id(video.id, kind), label="fake", method=f"{kind} twin")
