@@ -24,6 +24,8 @@ MODULES = {
     "audit": "audit",
     "finder": "accuracy",
     "accuracy": "accuracy",
+    "default": "default",
+    "trunk": "default",
     "gate": "gate",
     "load": "load",
     "nodes": "cluster",

@@ -1,9 +1,11 @@
 """How often the gate's default policy promotes a worse model, and a better one, by simulation."""
 
-from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 from benchmarks.common import Figures, Setting, workers
 from reelgate.components.evaluation.operating import OperatingPoint
@@ -12,11 +14,28 @@ from reelgate.components.release.evidence import Evidence
 from reelgate.components.release.judging import RECOMPRESSED
 from reelgate.components.release.policy import GateSettings
 from reelgate.components.release.rules import apply_rules
-from reelgate.components.training.calibration import best_threshold
+from reelgate.components.training.thresholds import best_threshold, threshold_for
 
-TRIALS = 200
+TRIALS = 500
 SIZES = (50, 200, 1000)
-PAIRS = {"worse": (0.85, 0.90), "better": (0.90, 0.85), "worse_near_the_top": (0.94, 0.99)}
+TARGETS = (0.1, 0.05, None)  # false-positive rates: the default, a stricter one, and none
+
+
+class Case(NamedTuple):
+    candidate: float  # true AUCs
+    production: float
+    recall: float = 1  # below 1, the candidate is production with a threshold that keeps this share of its recall
+    best: float | None = None  # the AUC of a model that was live before
+
+
+CASES = {
+    "worse": Case(0.85, 0.90),
+    "worse_near_the_top": Case(0.94, 0.99),
+    "half_the_recall": Case(0.90, 0.90, recall=0.5),
+    "half_the_recall_near_the_top": Case(0.99, 0.99, recall=0.5),
+    "worse_than_the_best": Case(0.85, 0.85, best=0.90),
+    "better": Case(0.90, 0.85),
+}
 GROUP, METHODS = 4, 2  # two real videos and two fakes of one scene
 # Of a score's variance: the scene's share, and how much of all of it two models have in common.
 SCENE, SHARED = 0.3, 0.5
@@ -25,23 +44,20 @@ SCENE, SHARED = 0.3, 0.5
 def gate(_: Setting) -> Figures:
     figures = {}
     with workers() as pool:
-        for name, (candidate, production) in PAIRS.items():
-            for size in SIZES:
-                runs = pool.map(
-                    passes, *zip(*((candidate, production, size, seed) for seed in range(TRIALS)), strict=True)
-                )
-                figures[f"{name}_{size}"] = sum(runs) / TRIALS
+        for target, (name, case) in product(TARGETS, CASES.items()):
+            runs = (pool.map(partial(passes, case, size, target=target), range(TRIALS), chunksize=20) for size in SIZES)
+            figures[f"{name}, target {target}"] = [sum(passed) / TRIALS for passed in runs]
     return figures
 
 
-def passes(candidate: float, production: float, videos: int, seed: int) -> bool:
-    evidence = simulate(candidate, production, videos, seed)
+def passes(case: Case, videos: int, seed: int, target: float | None = None) -> bool:
+    policy = GateSettings().at(OperatingPoint(false_positive_rate=target))
     return all(
-        rule.outcome in ("pass", "skipped") for rule in apply_rules(evidence, GateSettings().at(OperatingPoint()))
+        rule.outcome in ("pass", "skipped") for rule in apply_rules(simulate(case, videos, seed, target), policy)
     )
 
 
-def simulate(candidate: float, production: float, videos: int, seed: int) -> Evidence:
+def simulate(case: Case, videos: int, seed: int, target: float | None = None) -> Evidence:
     """Normal scores with these true AUCs. Each threshold comes from a validation set of the same size."""
     random = np.random.default_rng([seed, videos])
     fake, group = np.arange(videos) % 2 == 1, np.arange(videos) // GROUP
@@ -49,21 +65,28 @@ def simulate(candidate: float, production: float, videos: int, seed: int) -> Evi
     def noise() -> np.ndarray:
         return SCENE**0.5 * random.normal(size=videos)[group] + (1 - SCENE) ** 0.5 * random.normal(size=videos)
 
-    def table(auc: float, common: np.ndarray) -> list[Score]:
+    def model(auc: float) -> tuple[np.ndarray, float]:
+        """Its log odds for the test videos, and its threshold for those."""
         gap = 2**0.5 * ndtri(auc) * (fake - 0.5)
-        threshold = best_threshold(fake, expit(gap + noise()))
-        scores = expit(gap + SHARED**0.5 * common + (1 - SHARED) ** 0.5 * noise())
+        val = expit(gap + noise())
+        threshold = threshold_for(val[~fake], target) if target else best_threshold(fake, val)
+        return gap + SHARED**0.5 * common + (1 - SHARED) ** 0.5 * noise(), logit(threshold)
+
+    def table(odds: np.ndarray, threshold: float) -> list[Score]:
+        verdicts = np.where(odds >= threshold, "fake", "real")
         return [
-            Score(
-                "", "d", f"{n:04}", *_kind(n, fake[n]), str(group[n]), "fake" if score >= threshold else "real", score
-            )
-            for n, score in enumerate(scores)
+            Score("", "d", f"{n:04}", *_kind(n, fake[n]), str(group[n]), verdicts[n], score)
+            for n, score in enumerate(expit(odds).tolist())
         ]
 
     common = noise()
-    ours = table(candidate, common)
-    damaged = [replace(row, score=expit(np.log(row.score / (1 - row.score)) + 0.4 * random.normal())) for row in ours]
-    return Evidence(ours, table(production, common), damaged[: 2 * RECOMPRESSED], "v1", seconds=[1.0])
+    ours, theirs = model(case.candidate), model(case.production)
+    if case.recall < 1:  # the hardest kind to catch, since nothing else differs
+        fakes = ndtri(case.production) / 2**0.5
+        ours = theirs[0], fakes - ndtri(case.recall * ndtr(fakes - theirs[1]))
+    damaged = table(ours[0] + 0.4 * random.normal(size=videos), ours[1])[: 2 * RECOMPRESSED]
+    best = {"best_version": "v1", "best": table(*model(case.best))} if case.best else {}
+    return Evidence(table(*ours), table(*theirs), damaged, "v2", seconds=[1.0], **best)
 
 
 def _kind(number: int, fake: bool) -> tuple[str, str]:

@@ -26,7 +26,8 @@ preset: quick
 detectors: [durall]
 settings:
   durall: {size: 64, samples: 2, interval: 3, training: {epochs: 12, draws: 16, rate: 0.1, weight_decay: [0.01, 0.1]}}
-gate: {min_groups: 5, min_videos: 5}
+operating_point: {false_positive_rate: null}
+gate: {min_groups: 5, min_videos: 5, max_abstentions: 0.4, max_false_positive_rate: 0.6, max_recompression_loss: 0.3}
 """
 # A sitecustomize module. Real files that crash FFmpeg get mended, so here files of two sizes stand for them.
 CRASHES, HANGS = 70_001, 70_002

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from reelgate.components.common.files import digest
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.mix import REVIEWED
 from reelgate.flows.settings import ScheduleSettings
-from reelgate.serving.review import REVIEWED
 
 HOLDOUTS = re.compile(r"(hold|held)[ _-]?outs?", re.IGNORECASE)
 # What browsers, rclone and rsync call a file until it is all there.

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.lock import holder
 from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.history import in_words, last_release
-from reelgate.components.release.lineage import changes_since
-from reelgate.components.release.registry import Registry, State
+from reelgate.components.release.history import last_release
+from reelgate.components.release.registry import Registry
 from reelgate.components.release.sharing import place_of, publishes, read_index
+from reelgate.components.release.warnings import in_files, in_history
 from reelgate.flows.inbox import arrivals
 from reelgate.flows.notebook import read_notebook
 from reelgate.flows.notifying import undelivered
@@ -25,24 +25,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
     def warn(kind: str, message: str) -> None:
         warnings.append({"kind": kind, "message": message})
 
-    if version := state["production"]:
-        if release and release.get("forced"):
-            warn("override", f"{release['by']} overrode the gate for {version}: {release['reason']}")
-        try:
-            registry.checked(version)
-            changes = changes_since(registry, version)
-        except ReelgateError as error:
-            warn("damaged", str(error))
-        else:
-            if changes.purged:
-                warn("purged", f"{version} was made from {count(len(changes.purged), 'video')} since purged. Retrain.")
-            if paths := changes.relabelled:
-                warn(
-                    "relabelled",
-                    f"{version} was made from {count(len(paths), 'video')} since relabelled: {some(paths)}. Retrain.",
-                )
-    for event in _open_alerts(state):
-        warn(event["event"], f"{event['time'][:10]}: {in_words(event)}")
+    version = state["production"]
+    for concern in [*in_history(state), *(in_files(registry, version) if version else ())]:
+        warn(*concern)
     try:
         if place := place_of(workspace):
             published, services = place.url, services + live_services(workspace, place.hasty())
@@ -74,13 +59,3 @@ def status(workspace: Workspace) -> dict[str, Any]:
         ],
         "warnings": warnings,
     }
-
-
-def _open_alerts(state: State) -> list[dict[str, Any]]:
-    """Production's regressions and drift, and a failure that nothing has followed."""
-    latest = {}
-    for event in state["history"]:
-        if event["model"] == state["production"] and event["event"] in ("evaluation", "regression", "drift"):
-            latest[event.get("dataset")] = event
-    alerts = [event for event in latest.values() if event["event"] == "regression" or event.get("measures")]
-    return alerts + [event for event in state["history"][-1:] if event["event"] == "failure"]

@@ -23,6 +23,7 @@ from reelgate.components.release.registry import Registry, once_live
 from reelgate.components.release.releasing import lapse, promote
 from reelgate.components.release.reporting import publish_report
 from reelgate.components.release.sharing import publish
+from reelgate.components.release.signoff import sign_off
 from reelgate.flows import notifying
 from reelgate.flows.notebook import writing
 from reelgate.flows.params import Params, ParamsFile
@@ -130,6 +131,7 @@ def release(workspace: Workspace, params: Params) -> dict[str, Any]:
         "reason": gate["reason"],
         "rules": gate["rules"],
         "more_videos": gate["more"],
+        "summary": sign_off(state, version),
         "promoted": promoted,
         "production": state["production"],
         "test": state["models"][version]["test"],

@@ -15,12 +15,12 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.adding import add_dataset
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video, contents_key
+from reelgate.components.data.mix import REVIEWED
 from reelgate.components.data.store import Store
 from reelgate.components.release.registry import FIGURES, Registry
 from reelgate.flows.inbox import Arrival, arrivals
 from reelgate.flows.notebook import read_notebook, writing
 from reelgate.flows.settings import Settings
-from reelgate.serving.review import REVIEWED
 
 
 class _ScoringError(Exception):

@@ -10,11 +10,11 @@ from typing import Any
 from reelgate.components.common.files import atomic, now, read_cached, remove, write_json
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import LABELS
+from reelgate.components.data.mix import REVIEWED
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 from reelgate.serving.settings import ServingSettings
 
 FORMAT = 1
-REVIEWED = "reviewed"  # the dataset that labelled footage is exported to, and its folder
 MOST_CASES = 2000
 
 

@@ -16,7 +16,7 @@ from reelgate.serving.pool import Pool
 from tests.helpers import ROOT, encode, reelgate_json, talking
 
 
-def write_weights(folder):
+def write_weights(folder, trunk=".frozen."):
     """With the names and shapes of format 1. RandomState's numbers are the same in every NumPy."""
     random, tensors = np.random.RandomState(13), {}  # a seed with scores in the middle, where changes show
     for name, shape in json.loads((ROOT / "tests/stored/bundle-1/shapes.json").read_text()).items():
@@ -24,14 +24,18 @@ def write_weights(folder):
         mean, deviation = {"weight": (1, 0.1), "running_var": (1, 0.1), "spread": (0.1, 0.01)}.get(kind, (0, 0.1))
         if kind in ("weight", "matrices") and len(shape) > 1:  # large enough for frames to score differently
             mean, deviation = 0, 1 if kind == "matrices" else (2 / np.prod(shape[1:])) ** 0.5
-        tensors[name] = random.normal(mean, deviation, shape).astype("int64" if "tracked" in kind else "float32")
+        tensors[name.replace(".frozen.", trunk)] = random.normal(mean, deviation, shape).astype(
+            "int64" if "tracked" in kind else "float32"
+        )
     save_file(tensors, folder / "weights.safetensors")
 
 
-def test_a_bundle_of_format_1_scores_as_it_did_and_can_be_saved_again(tmp_path):
-    write_weights(folder := shutil.copytree(ROOT / "tests/stored/bundle-1", tmp_path / "stored"))
+@pytest.mark.parametrize(("stored", "trunk"), [("bundle-1", ".frozen."), ("bundle-2", ".trunk.")])
+def test_an_earlier_bundle_scores_as_it_did_and_can_be_saved_again(tmp_path, stored, trunk):
+    """Both hold the same model."""
+    write_weights(folder := shutil.copytree(ROOT / "tests/stored" / stored, tmp_path / "stored"), trunk)
     clip = encode(tmp_path / "clip.mkv", talking(1, 12), "ffv1")
-    then = json.loads((folder / "answer.json").read_text())
+    then = json.loads((ROOT / "tests/stored/bundle-1/answer.json").read_text())
     Bundle.load(folder).save(tmp_path)
     for place in (folder, tmp_path):
         now = Predictor(Bundle.load(place)).predict(clip, "clip.mkv")

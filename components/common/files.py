@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -15,14 +16,31 @@ from reelgate.components.common.errors import ReelgateError
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path for a file or a new folder, which becomes `path` if the block succeeds."""
+    """A scratch path for a file or a new folder, which becomes `path` if the block succeeds.
+
+    Its contents reach the disk before its name does, so a power cut leaves the old or the new, and never half.
+    """
+    made = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
+        sync(scratch, *scratch.rglob("*"))
         scratch.replace(path)
+        sync(*path.parents[: len(made) + 1])
     finally:
         remove(scratch)
+
+
+def sync(*paths: Path) -> None:
+    """Wait until these files, or these folders' lists of names, are on the disk."""
+    for path in paths:
+        if not path.is_symlink():
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def remove(path: Path) -> None:

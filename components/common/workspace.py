@@ -43,7 +43,7 @@ class Workspace:
         self.marker = self.state / "workspace.json"
         self.holder = self.state / "holder.json"
         self.cache = self.state / "cache"
-        self.unfit = self.cache / "unfit.json"
+        self.unfit = self.reports / "unfit.json"  # for people. No decision reads it
         self.log = self.state / "reelgate.log"
 
     @classmethod

@@ -1,7 +1,7 @@
 """Decide which videos are fit to use, and whether figures from the rest could be believed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import pandas as pd
 from reelgate.components.common.errors import count, some
 from reelgate.components.data import leaks
 from reelgate.components.data.expectations import Checker, Limit
-from reelgate.components.data.findings import UNFIT, Audit, AuditSettings, Finding
+from reelgate.components.data.findings import UNFIT, Audit, AuditSettings, Finding, set_aside
 from reelgate.components.data.manifest import LABELS, SPLITS, Video, in_scope
 from reelgate.components.data.mix import contested, twinned
 from reelgate.components.data.shortcuts import STRONG, find_shortcut
@@ -33,15 +33,15 @@ def audit(
     checker = Checker()
     frames, contents = measures
     unfit = _unfit(checker, frames, contents, settings)
-    everything = [replace(v, split="", aside=unfit[v.id]) if v.id in unfit else v for v in everything]
+    everything = [set_aside(video, unfit.get(video.id)) for video in everything]
     videos = in_scope(everything, dataset)
     miss_rates = dict(zip(contents["id"], 1 - contents["face_found"], strict=True))
     findings = [
         *_leaks(checker, everything, {video.id for video in videos}),
         *_shortcuts(checker, videos, miss_rates),
         *_classes(checker, everything if videos[0].role == "train" else [], labels),
-        *_losses(checker, videos, settings),
-        *_set_aside(videos),
+        *_losses(checker, videos, unfit, settings),
+        *_set_aside(videos, unfit),
     ]
     checker.write_docs(docs)
     return Audit(
@@ -88,7 +88,8 @@ def _leaks(checker: Checker, everything: Sequence[Video], audited: set[str]) -> 
 
 def _shortcuts(checker: Checker, videos: Sequence[Video], miss_rates: dict[str, float]) -> list[Finding]:
     sets: dict[str, list[Video]] = defaultdict(list)
-    whole = contested([video for video in videos if video.split])
+    easy = twinned(video for video in videos if video.split)
+    whole = [video for video in videos if video.split and video.dataset not in easy]
     for video in videos:
         if video.split:
             sets[f"'{video.dataset}'"].append(video)
@@ -131,8 +132,10 @@ def _classes(checker: Checker, everything: Sequence[Video], needed: Sequence[str
     return findings
 
 
-def _losses(checker: Checker, videos: Sequence[Video], settings: AuditSettings) -> list[Finding]:
-    bad = pd.Series([video.aside.startswith(UNFIT) for video in videos])
+def _losses(
+    checker: Checker, videos: Sequence[Video], unfit: Mapping[str, str], settings: AuditSettings
+) -> list[Finding]:
+    bad = pd.Series([video.id in unfit or video.aside.startswith(UNFIT) for video in videos])
     table = bad.groupby([video.dataset for video in videos]).mean().to_frame("unfit_share")
     over = checker.check("datasets", table, {"unfit_share": Limit(0, settings.max_set_aside)})["unfit_share"]
     return [
@@ -146,13 +149,13 @@ def _losses(checker: Checker, videos: Sequence[Video], settings: AuditSettings) 
     ]
 
 
-def _set_aside(videos: Sequence[Video]) -> list[Finding]:
+def _set_aside(videos: Sequence[Video], unfit: Mapping[str, str]) -> list[Finding]:
     files = defaultdict(list)
     for video in videos:
-        if video.aside:
-            files[video.aside].append(video.path)
+        if why := video.aside or unfit.get(video.id):
+            files[why, "set aside" if video.aside else "kept for validation or test"].append(video.path)
     findings = []
-    for aside, paths in files.items():
-        kind, reason = aside.split(": ", 1)
-        findings.append(Finding(kind, f"{count(len(paths), 'video')} set aside ({some(paths)}): {reason}", files=paths))
+    for (why, fate), paths in files.items():
+        kind, reason = why.split(": ", 1)
+        findings.append(Finding(kind, f"{count(len(paths), 'video')} {fate} ({some(paths)}): {reason}", files=paths))
     return findings

@@ -9,8 +9,8 @@ import pandas as pd
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, remove, write_json
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.findings import FINDINGS, UNFIT, Audit, AuditSettings, page
-from reelgate.components.data.manifest import LABELS, Video
+from reelgate.components.data.findings import AUDITED, FINDINGS, UNFIT, Audit, AuditSettings, audit_keys, page
+from reelgate.components.data.manifest import LABELS, Video, in_scope
 from reelgate.components.data.store import Store
 
 SHOWN = 8  # findings in a message; the page has the rest
@@ -40,6 +40,7 @@ def audit_and_report(
         result = audit(videos, measures, settings, scratch / "data-docs", dataset, labels)
         write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, clips)
         write_json(scratch / FINDINGS, [asdict(finding) for finding in result.findings])
+        write_json(scratch / AUDITED, audit_keys(in_scope(videos, dataset)))
         remove(folder)
     reasons = Store(workspace).unfit() | {v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos}
     write_json(workspace.unfit, {content_id: reason for content_id, reason in reasons.items() if reason})

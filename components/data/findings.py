@@ -1,11 +1,13 @@
 """What an audit is told, and what it reports."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from reelgate.components.common.files import digest
 from reelgate.components.common.strict import Strict
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import Video
@@ -14,7 +16,24 @@ from reelgate.components.data.manifest import Video
 UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
 
 
-FINDINGS = "findings.json"  # beside an audit's page
+FINDINGS, AUDITED = "findings.json", "audited.json"  # beside an audit's page
+
+
+def set_aside(video: Video, unfit: str | None) -> Video:
+    """Quality limits choose what to train on. A model is judged on all that decodes."""
+    return (
+        replace(video, split="", aside=unfit)
+        if unfit and (video.split == "train" or unfit.startswith("unreadable"))
+        else video
+    )
+
+
+def audit_keys(videos: Sequence[Video]) -> dict[str, str]:
+    """For each dataset, a name for all of it that an audit looks at."""
+    rows: dict[str, list[tuple[str, ...]]] = {}
+    for video in videos:
+        rows.setdefault(video.dataset, []).append((video.id, video.label, video.split))
+    return {dataset: digest(sorted(own)) for dataset, own in rows.items()}
 
 
 def page(workspace: Workspace, dataset: str | None = None) -> Path:

@@ -60,6 +60,11 @@ class Video:
         return self.frames == 1
 
     @property
+    def observation(self) -> str:
+        """What counts once in an interval. A whole part stays on one side, but its recordings are independent."""
+        return self.footage if self.footage and self.part in self.keys.splitlines() else self.group
+
+    @property
     def ties(self) -> list[str]:
         """Whatever shares one of these with this video belongs on its side."""
         return [self.id, *self.keys.splitlines()]

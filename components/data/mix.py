@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+REVIEWED = "reviewed"  # the dataset of uploads that were kept for review, which were picked for being hard
 STILL = 0.25  # of a video, in the size of a dataset
 
 
@@ -42,9 +43,12 @@ def twinned(rows: Iterable[Labelled]) -> set[str]:
 
 
 def contested(rows: Sequence[Row]) -> list[Row]:
-    """The rows that figures are made of. Twinned datasets are easy, and count only where there is nothing else."""
-    easy = twinned(rows)
-    return [row for row in rows if row.dataset not in easy] or list(rows)
+    """The rows that figures are made of. Easy datasets and hard ones count only where a class would else be missing."""
+    for apart in (twinned(rows) | {REVIEWED}, twinned(rows)):
+        kept = [row for row in rows if row.dataset not in apart]
+        if {row.fake for row in kept} == {row.fake for row in rows}:
+            return kept
+    return list(rows)
 
 
 def chances(rows: Sequence[Drawn], weights: Mapping[str, float]) -> np.ndarray:

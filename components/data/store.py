@@ -13,6 +13,7 @@ from reelgate.components.common.files import atomic, file_hash, now, read_cached
 from reelgate.components.common.tables import read_rows, write_rows
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
+from reelgate.components.data.findings import set_aside
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.manifest import Video, read_manifest, write_manifest
 from reelgate.components.data.splits import SHARES, assign, remembered
@@ -45,7 +46,7 @@ class Store:
 
     def as_audited(self) -> list[Video]:
         unfit = self.unfit()
-        return [replace(v, split="", aside=unfit[v.id]) if v.id in unfit else v for v in self.current()]
+        return [set_aside(video, unfit.get(video.id)) for video in self.current()]
 
     def versions(self) -> list[Version]:
         return read_rows(self._log, Version) if self._log.exists() else []

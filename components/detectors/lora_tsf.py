@@ -31,7 +31,7 @@ QUICK |= {
     "spatial_interval": 10,  # a second value would double the time
     "temporal_interval": [2, 5],
     # Flow tells less on footage from elsewhere than validation data suggests, so it never gets a large share.
-    "fusion_weight": [0.8, 0.7, 0.9],
+    "fusion_weight": [0.85, 0.8, 0.9],
     "flow_size": 112,
     "flow_samples": 24,
     "flow_training": {"epochs": 6, "draws": 12, "batch": 32, "rate": 3e-3, "pairs": True, "keep": "last"},
@@ -41,7 +41,7 @@ PAPER |= {
     "routing_iterations": [3, 1, 2, 4, 5],
     "spatial_interval": [10, 5],
     "temporal_interval": [2, 5, 10],
-    "fusion_weight": [0.8, 0.6, 0.7, 0.9, 1],
+    "fusion_weight": [0.85, 0.8, 0.9, 1],
     "flow_size": 224,
     "flow_samples": 64,
     "flow_training": {"epochs": 25, "draws": 16, "batch": 64, "rate": 5e-4, "pairs": True},

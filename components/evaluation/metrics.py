@@ -27,7 +27,7 @@ BINS, LEAST_IN_BIN = 10, 10
 
 @dataclass(frozen=True)
 class Columns:
-    """The rows of a score table on which the model did not abstain."""
+    """Rows of a score table."""
 
     id: np.ndarray
     fake: np.ndarray
@@ -40,14 +40,24 @@ class Columns:
 
     @classmethod
     def of(cls, table: Sequence[Score], folds: Sequence[int] | None = None) -> Self:
+        """Those that have a score."""
+        return cls.counted(table, folds).scored
+
+    @classmethod
+    def counted(cls, table: Sequence[Score], folds: Sequence[int] | None = None) -> Self:
+        """Those that rates are made of."""
         same = ("id", "score", "group", "method", "novelty")
         columns = cls(
-            fake=np.array([row.label == "fake" for row in table], bool),
+            fake=np.array([row.fake for row in table], bool),
             called=np.array([row.verdict == "fake" for row in table], bool),
             fold=np.array(folds or [0] * len(table), int),
             **{name: np.array([getattr(row, name) for row in table]) for name in same},
         )
-        return columns[np.isfinite(columns.score)]
+        return columns[np.array([row.counts for row in table], bool)]
+
+    @property
+    def scored(self) -> Self:
+        return self[np.isfinite(self.score)]
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(**{field.name: getattr(self, field.name)[rows] for field in fields(self)})
@@ -58,10 +68,10 @@ class Columns:
         return len(set(self.id[self.fake])), len(set(self.id[~self.fake]))
 
     def measure(self, name: str, statistic: Statistic) -> dict[str, Any]:
-        if not all(self.sizes) or np.isnan(value := statistic(np.ones(len(self.id)))):
+        if not all(self.sizes) or np.isnan(value := float(statistic(np.ones(len(self.id))))):
             return {name: None, f"{name}_interval": None}
         floor = ranking.independent_interval(value, *self.sizes) if name == "auc" else ()
-        return {name: value, f"{name}_interval": spread(resampled(statistic, self.group), *floor)}
+        return {name: value, f"{name}_interval": spread(resampled(statistic, self.group, name == "auc"), *floor)}
 
     def auc(self) -> dict[str, Any]:
         return self.measure("auc", ranking.auc_of(self.fake, self.score, self.fold))
@@ -81,11 +91,11 @@ class Columns:
     def against_reals(self, chosen: np.ndarray) -> dict[str, Any]:
         """The figures of some of the fakes."""
         part = self[~self.fake | chosen]
-        return {"fake": part.sizes[0], **part.auc(), "recall": float(part.called[part.fake].mean())}
+        return {"fake": part.sizes[0], **part.scored.auc(), "recall": float(part.called[part.fake].mean())}
 
 
 def auc(fake: np.ndarray, scores: np.ndarray) -> float | None:
-    return ranking.auc_of(fake, scores)(np.ones(len(fake))) if 0 < np.sum(fake) < len(fake) else None
+    return float(ranking.auc_of(fake, scores)(np.ones(len(fake)))) if 0 < np.sum(fake) < len(fake) else None
 
 
 def balanced_loss(fake: np.ndarray, scores: np.ndarray, counts: Any = 1) -> float:
@@ -113,11 +123,12 @@ def recall_of(fake: np.ndarray, scores: np.ndarray, false_positives: float) -> S
 
 
 def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dict[str, Any]:
-    """Every figure of a score table, as JSON. Videos on which the model abstained are counted apart.
+    """Every figure of a score table, as JSON. An abstention on a fake is a miss, and is in no ranking.
 
     `folds` numbers the model that scored each row, where there are several.
     """
-    c = Columns.of(table, folds)
+    counted = Columns.counted(table, folds)
+    c = counted.scored
     fakes, reals = c.sizes
     return {
         **c.auc(),
@@ -134,13 +145,16 @@ def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dic
             | c.measure("recall", recall_of(c.fake, c.score, rate) if reals >= needed else lambda _: np.nan)
             for rate, needed in REALS_NEEDED.items()
         },
-        "confusion": dict(zip(["tp", "fp", "fn", "tn"], c.cells.sum(axis=0).tolist(), strict=True)),
-        "rates": c.rates(),
+        "confusion": dict(zip(["tp", "fp", "fn", "tn"], counted.cells.sum(axis=0).tolist(), strict=True)),
+        "rates": counted.rates(),
         "methods": {
-            str(method): c.against_reals(c.method == method) | {"novelty": _one_of(c.novelty[c.method == method])}
-            for method in sorted(set(c.method[c.fake]) - {""})
+            str(method): counted.against_reals(own) | {"novelty": _one_of(counted.novelty[own])}
+            for method in sorted(set(counted.method[counted.fake]) - {""})
+            for own in [counted.method == method]
         },
-        "novelty": {kind: c.against_reals(c.novelty == kind) for kind in NOVELTIES if kind in set(c.novelty)},
+        "novelty": {
+            kind: counted.against_reals(counted.novelty == kind) for kind in NOVELTIES if kind in set(counted.novelty)
+        },
     }
 
 
@@ -155,7 +169,7 @@ def _balanced(fake: np.ndarray, counts: Any = 1) -> np.ndarray:
 
 def _rates(cells: np.ndarray, groups: np.ndarray, repeats: float) -> dict[str, Any]:
     weights = cells.astype(float)
-    samples = np.array([counts @ weights for counts in ranking.resamples(groups)])
+    samples = np.concatenate([counts @ weights for counts in ranking.resamples(groups)])
     rates = {}
     for name, (above, below) in RATES.items():
         if not (trials := int(cells.sum(axis=0) @ below)):

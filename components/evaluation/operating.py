@@ -11,7 +11,7 @@ UPLOADS = 10_000
 
 
 class OperatingPoint(Strict):
-    false_positive_rate: Share | None = Field(None, gt=0, lt=1)  # without one, the best balanced accuracy
+    false_positive_rate: Share | None = Field(0.1, gt=0, lt=1)  # without one, the best balanced accuracy
     share_of_fakes: Share = Field(0.01, gt=0, lt=1)  # among uploads
 
 

@@ -1,28 +1,36 @@
 """How well scores rank fakes above real videos, and how sure that is."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import brentq
 
 RESAMPLES = 2000
+BLOCK = 2**18  # counts at once, which stay in the processor's cache
 Z = 1.959964
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
-Statistic = Callable[[np.ndarray], float]  # of how often each video counts; NaN where it is not defined
+Statistic = Callable[[np.ndarray], Any]  # of how often each video counts; NaN where it is not defined
 
 
 def auc_of(fake: np.ndarray, scores: np.ndarray, folds: np.ndarray | None = None) -> Statistic:
-    """Only videos of one fold are compared, since each fold's scores come from a model of its own."""
-    fold = np.unique(np.zeros(len(fake)) if folds is None else folds, return_inverse=True)[1]
-    places, rank = np.unique(np.column_stack([fold, scores]), axis=0, return_inverse=True)
-    fold_of = places[:, 0].astype(int)
+    """Only videos of one fold are compared, since each fold's scores come from a model of its own.
 
-    def statistic(counts: np.ndarray) -> float:
-        fakes, reals = (np.bincount(rank.ravel(), counts * kind) for kind in (fake, ~fake))
-        in_fold = np.bincount(fold_of, reals)
-        below = reals.cumsum() - reals / 2 - (in_fold.cumsum() - in_fold)[fold_of]
-        return float(fakes @ below / pairs) if (pairs := fakes @ in_fold[fold_of]) else np.nan
+    The statistic also takes many rows of counts at once.
+    """
+    folds = np.zeros(len(fake)) if folds is None else folds
+    rank = np.unique(np.column_stack([folds, scores]), axis=0, return_inverse=True)[1].ravel()
+    reals, fakes = np.flatnonzero(~fake)[np.argsort(rank[~fake])], np.flatnonzero(fake)
+    # Among the real videos in that order: where each fake's fold begins and ends, and the scores equal to its own.
+    start, end = (np.searchsorted(folds[reals], folds[fakes], side) for side in SIDES)
+    below, through = (np.searchsorted(rank[reals], rank[fakes], side) for side in SIDES)
+
+    def statistic(counts: np.ndarray) -> Any:
+        total = np.insert(counts[..., reals].cumsum(axis=-1), 0, 0, axis=-1)
+        won = (counts[..., fakes] * ((total[..., below] + total[..., through]) / 2 - total[..., start])).sum(axis=-1)
+        pairs = (counts[..., fakes] * (total[..., end] - total[..., start])).sum(axis=-1)
+        return won / np.where(pairs, pairs, np.nan)
 
     return statistic
 
@@ -40,14 +48,20 @@ def equal_error_of(fake: np.ndarray, scores: np.ndarray) -> Statistic:
 
 
 def resamples(groups: np.ndarray) -> Iterator[np.ndarray]:
-    """How often each video counts when whole groups are drawn again. The same groups give the same draws."""
+    """Blocks with a row for each time that whole groups are drawn again: how often each video then counts.
+
+    The same groups give the same draws.
+    """
     names, group_of = np.unique(groups, return_inverse=True)
-    random, size = np.random.default_rng(0), len(names)
-    return (np.bincount(random.integers(size, size=size), minlength=size)[group_of] for _ in range(RESAMPLES))
+    random, size, rows = np.random.default_rng(0), len(names), max(1, BLOCK // len(groups))
+    for done in range(0, RESAMPLES, rows):
+        drawn = random.integers(size, size=(min(rows, RESAMPLES - done), size))
+        places = drawn + size * np.arange(len(drawn))[:, None]
+        yield np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape)[:, group_of]
 
 
-def resampled(statistic: Statistic, groups: np.ndarray) -> np.ndarray:
-    values = np.array([statistic(counts) for counts in resamples(groups)])
+def resampled(statistic: Statistic, groups: np.ndarray, in_blocks: bool = False) -> np.ndarray:
+    values = np.concatenate([statistic(b) if in_blocks else list(map(statistic, b)) for b in resamples(groups)])
     return values[~np.isnan(values)]
 
 

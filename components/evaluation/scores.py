@@ -10,6 +10,7 @@ from typing import Any
 from reelgate.components.common.tables import export_file
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.manifest import Video, method_name
+from reelgate.components.data.splits import DISPUTED
 
 NOVELTIES = ("seen", "unseen", "unknown")
 
@@ -36,6 +37,11 @@ class Score:
         return not isfinite(self.score)
 
     @property
+    def counts(self) -> bool:
+        """In rates. A fake without a verdict is missed, and a real video without one is no success."""
+        return self.fake or not self.abstained
+
+    @property
     def failed(self) -> bool:
         """The model ran, and gave no number."""
         return self.abstained and self.verdict != "abstain"
@@ -49,12 +55,18 @@ def row_for(v: Video, verdict: str, score: float | None, methods: Sequence[str] 
     known = method_name(v.method, v.dataset) in (methods or ())
     novelty = ("seen" if known else "unseen" if v.method and methods is not None else "unknown") if v.fake else ""
     score = nan if score is None else score
-    return Score(v.path, v.dataset, v.id, v.label, v.method, v.group, verdict, score, novelty, v.extra)
+    return Score(v.path, v.dataset, v.id, v.label, v.method, v.observation, verdict, score, novelty, v.extra)
 
 
 def ties_of(videos: Sequence[Video]) -> list[str]:
     """The ids, group keys and people that a model made from these videos has seen."""
     return sorted({tie for video in videos for tie in [*video.ties, video.donor] if tie})
+
+
+def testable(videos: Sequence[Video]) -> list[Video]:
+    """The test splits and the holdouts, however poor: the service has to answer such videos too."""
+    offered = (video for video in videos if video.role == "holdout" or video.split == "test")
+    return [video for video in offered if not video.problem and video.aside != DISPUTED]
 
 
 def unseen(videos: Sequence[Video], seen: Sequence[str], fingerprints: Fingerprints) -> list[Video]:

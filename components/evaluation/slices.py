@@ -19,8 +19,8 @@ EMPTY, OTHER = "(empty)", "(others)"
 
 def slices(table: Sequence[Score]) -> dict[str, dict[str, Any]]:
     """By column and value. A column that tells no videos apart, or every one, is left out."""
-    rows = [row for row in table if not row.abstained]
-    extras, scored = [json.loads(row.extra or "{}") for row in rows], Columns.of(rows)
+    rows = [row for row in table if row.counts]
+    extras, scored = [json.loads(row.extra or "{}") for row in rows], Columns.counted(rows)
     columns = {"dataset": [row.dataset for row in rows]}
     columns |= {name: [extra.get(name, EMPTY) for extra in extras] for name in sorted(set().union(*extras))}
     found = {}
@@ -71,4 +71,10 @@ def _numbers(cells: set[str]) -> dict[str, float]:
 
 def _figures(part: Columns) -> dict[str, Any]:
     fakes, reals = part.sizes
-    return {"real": reals, "fake": fakes, **part.auc(), **part.rate("recall"), **part.rate("false_positive_rate")}
+    return {
+        "real": reals,
+        "fake": fakes,
+        **part.scored.auc(),
+        **part.rate("recall"),
+        **part.rate("false_positive_rate"),
+    }

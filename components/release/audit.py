@@ -7,15 +7,16 @@ from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, file_hash, now, read_json, remove, write_json, write_text
-from reelgate.components.common.pages import write_page
+from reelgate.components.common.pages import render
 from reelgate.components.common.tables import export_file, read_rows
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.store import Store
 from reelgate.components.evaluation.operating import OperatingPoint, in_practice
 from reelgate.components.evaluation.scores import Score, export_scores
-from reelgate.components.release.evidence import TABLES
-from reelgate.components.release.history import in_words
+from reelgate.components.release.evidence import tables_in
+from reelgate.components.release.history import in_words, periods_live
 from reelgate.components.release.lineage import changes_since, videos_of
+from reelgate.components.release.opening import with_opening
 from reelgate.components.release.registry import (
     DECISION,
     FIGURES,
@@ -53,7 +54,7 @@ def write_audit(registry: Registry, version: str, point: OperatingPoint, target:
         shutil.copytree(source, folder, copy_function=shutil.copyfile)
         (folder / "model.yaml").unlink(missing_ok=True)  # BentoML's
         folder.chmod(0o755)
-        write_text(folder / REPORT, report_of(registry, version, point))
+        write_text(folder / REPORT, report_of(registry, version, point, target))
         export_scores(folder / SCORES, read_rows(source / SCORES, Score))
         export_file(folder / VIDEOS, VIDEO_COLUMNS, map(asdict, videos))
         for name in dict.fromkeys(
@@ -62,13 +63,12 @@ def write_audit(registry: Registry, version: str, point: OperatingPoint, target:
             _copy_decision(registry.decision(name), folder / "gate" / name)
         write_json(folder / INDEX, record)
         figures = read_json(source / FIGURES)
-        write_page(
-            folder / "index.html",
+        card = render(
             __file__,
             "card.html",
             version=version,
             record=record,
-            gate=model["gate"],
+            periods=periods_live(state["history"], version),
             card=read_json(source / CARD),
             figures=figures,
             practice=in_practice(figures["rates"], point.share_of_fakes),
@@ -77,6 +77,7 @@ def write_audit(registry: Registry, version: str, point: OperatingPoint, target:
             best=read_json(source / RANKING)[0] if (source / RANKING).exists() else None,
             events=[event | {"words": in_words(event)} for event in events],
         )
+        write_text(folder / "index.html", with_opening(card, registry, state, version, target))
         _write_sums(folder)
         _clear(target)
 
@@ -86,7 +87,7 @@ def _copy_decision(source: Path, target: Path) -> None:
         if file_hash(source / name) != known:
             raise ReelgateError(f"{source / name} is not as it was stored. Restore it from a backup.")
     shutil.copytree(source, target)
-    for table in TABLES:
+    for table in tables_in(source):
         export_scores(target / f"{table}.csv", read_rows(source / f"{table}.csv", Score))
 
 

@@ -1,17 +1,23 @@
 """All that a decision of the gate rests on. It is stored, so that anyone can work the decision out again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from reelgate.components.common.files import read_versioned, write_json
 from reelgate.components.common.tables import read_rows, write_rows
-from reelgate.components.data.mix import contested
+from reelgate.components.data.mix import Row, contested
 from reelgate.components.evaluation.scores import Score
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the best earlier model
 FACTS = "evidence.json"
-TABLES = ("candidate", "production", "recompressed")
+TABLES = ("candidate", "production", "recompressed", "best")
+
+
+def tables_in(folder: Path) -> list[str]:
+    return [name for name in TABLES if (folder / f"{name}.csv").exists()]
 
 
 @dataclass
@@ -26,12 +32,18 @@ class Evidence:
     leaks: int = 0  # that were accepted in the candidate's audit
     withdrawn: str | None = None  # this model, under the name by which it was rolled back
     failures: list[str] = field(default_factory=list)  # measurements that could not be taken
+    best_version: str | None = None  # of the models that were live before production, if it is ahead of that
+    best: list[Score] = field(default_factory=list)
 
-    @property
+    @cached_property
     def main(self) -> list[Score]:
-        """The test splits, less twinned datasets. If they lack a class, as with real footage alone, the holdouts."""
-        test = [row for row in self.candidate if row.dataset not in self.holdouts]
-        return contested(test if len({row.label for row in test}) == 2 else self.candidate)
+        return self.main_of(self.candidate, self.holdouts)
+
+    @staticmethod
+    def main_of(rows: Sequence[Row], holdouts: Sequence[str]) -> list[Row]:
+        """The test splits, less easy and hard datasets. If they lack a class, the holdouts too."""
+        test = [row for row in rows if row.dataset not in holdouts]
+        return contested(test if len({row.fake for row in test}) == 2 else rows)
 
     def save(self, folder: Path) -> None:
         for name in TABLES:
@@ -43,5 +55,5 @@ class Evidence:
     def load(cls, folder: Path) -> Self:
         facts = read_versioned(folder / FACTS, FORMAT)
         del facts["format"]
-        facts |= {name: read_rows(folder / f"{name}.csv", Score) for name in TABLES}
+        facts |= {name: read_rows(folder / f"{name}.csv", Score) for name in tables_in(folder)}
         return cls(**facts)

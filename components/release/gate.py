@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from reelgate.components.release.evidence import Evidence
 from reelgate.components.release.policy import GateSettings
-from reelgate.components.release.rules import Rule, apply_rules
+from reelgate.components.release.rule import Rule
+from reelgate.components.release.rules import apply_rules
 
 HEADLINES = ("better than chance", "no worse overall")
 

@@ -41,6 +41,13 @@ def last_release(history: Sequence[Event]) -> Event | None:
     return next((event for event in reversed(history) if event["event"] in GOING_LIVE), None)
 
 
+def periods_live(history: Sequence[Event], version: str) -> list[tuple[str, str | None]]:
+    """From when to when a version was in production. The last period may have no end."""
+    releases = [event for event in history if event["event"] in GOING_LIVE]
+    ends = [*(event["time"] for event in releases[1:]), None]
+    return [(event["time"], end) for event, end in zip(releases, ends, strict=False) if event["model"] == version]
+
+
 def in_words(event: Event) -> str:
     model, reason = event["model"], event["reason"]
     match event["event"]:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from reelgate.components.common.files import sync
 from reelgate.components.release.registry import MODEL_NAME, Registry
 
 
@@ -18,3 +19,4 @@ def store_model(registry: Registry, version: str, files: Sequence[Path], labels:
     with bentoml.models.create(f"{MODEL_NAME}:{version}", labels=dict(labels), _model_store=ModelStore(root)) as model:
         for file in files:
             shutil.copyfile(file, model.path_of(file.name))
+    sync(*registry.folder(version).iterdir(), registry.folder(version), *registry.folder(version).parents[:3])

@@ -8,6 +8,7 @@ from reelgate.components.common.strict import Share, Strict
 from reelgate.components.evaluation.operating import OperatingPoint
 
 UNTARGETED_CEILING = 0.3
+LEAST_ROOM = 0.15  # between the target and its ceiling, which has to hold a whole interval
 
 
 class GateSettings(Strict):
@@ -15,14 +16,24 @@ class GateSettings(Strict):
     min_groups: int = Field(10, ge=2)
     min_videos: int = Field(10, ge=1)  # of each class
     auc_margin: float = Field(0.02, ge=0, le=0.5)  # how much worse than production still counts as no worse
-    rate_margin: Share = Field(0.05, ge=0, le=1)  # the same for recall or false positives, on a set of one class
+    rate_margin: Share = Field(0.05, ge=0, le=1)  # the same for recall and false positives
+    rate_doubt: Share = Field(0.2, ge=0, le=1)  # the loss in either that the test videos have to rule out
+    min_recall: Share = Field(0.25, ge=0, le=1)
     max_false_positive_rate: Share | None = Field(None, gt=0, le=1)
+    target: Share | None = Field(None, gt=0, lt=1)  # of false positives; `at` takes it from the operating point
     max_abstentions: Share = Field(0.1, ge=0, le=1)
     max_seconds: float = Field(60, gt=0)  # for one video, on one core
     recompression_crf: int = Field(28, ge=1, le=51)
     max_recompression_loss: float = Field(0.15, ge=0, le=1)  # of AUC
 
+    @property
+    def ceiling(self) -> float:
+        return self.max_false_positive_rate or UNTARGETED_CEILING
+
     def at(self, point: OperatingPoint) -> Self:
-        """With the ceiling on false positives filled in: twice the target, which test data can miss by chance."""
-        usual = min(1, 2 * point.false_positive_rate) if point.false_positive_rate else UNTARGETED_CEILING
-        return self.model_copy(update={"max_false_positive_rate": self.max_false_positive_rate or usual})
+        """With the ceiling on false positives filled in. It is well above the target, which test data can miss."""
+        target = point.false_positive_rate
+        usual = min(1, round(target + max(target, LEAST_ROOM), 9)) if target else UNTARGETED_CEILING
+        return self.model_copy(
+            update={"max_false_positive_rate": self.max_false_positive_rate or usual, "target": target}
+        )

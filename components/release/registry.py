@@ -1,6 +1,6 @@
 """Model versions, which one is in production, and how it got there. Reading it needs no BentoML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from filelock import FileLock
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import digest, file_hash, now, read_json, read_versioned, write_json
 from reelgate.components.common.lock import actor
+from reelgate.components.common.strict import dotted
 from reelgate.components.common.workspace import CARD, WEIGHTS, Workspace
 
 FORMAT = 2
@@ -86,15 +87,28 @@ class Registry:
     def report(self, version: str) -> Path:
         return self.workspace.reports / version / "index.html"
 
+    def face(self, version: str, content_id: str) -> Path:
+        """Of a video that the version gets wrong."""
+        return self.report(version).with_name("faces") / f"{content_id}.jpg"
+
     def made_from(self, content_id: str) -> list[str]:
         """The versions that were trained or validated on a video."""
         return [v for v in self.read()["models"] if content_id in read_json(self.folder(v) / CARD)["seen"]]
 
     def withdrawn_as(self, version: str) -> str | None:
-        """More test data gives the same model a new version, which must not slip back in."""
-        models = self.read()["models"]
-        twins = (name for name, model in models.items() if model["bundle"] == models[version]["bundle"])
-        return next((name for name in twins if models[name]["withdrawn"]), None)
+        return withdrawn_as(self.read(), version)
+
+
+def withdrawn_as(state: State, version: str) -> str | None:
+    """More test data gives the same model a new version, which must not slip back in."""
+    models = state["models"]
+    same = (name for name, model in models.items() if model["bundle"] == models[version]["bundle"])
+    return next((name for name in same if models[name]["withdrawn"]), None)
+
+
+def settings_of(card: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's settings, by their dotted names."""
+    return dict(dotted(card["settings"]))
 
 
 def contents_of(folder: Path) -> str:

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
-from reelgate.components.common.strict import merged, nested
+from reelgate.components.common.strict import dotted, merged, nested
 from reelgate.components.detectors.base import Detector, Preset, Stream
 from reelgate.components.layers.trunks import Trunk
 from reelgate.components.video.autoencoder import autoencoder
@@ -41,7 +41,7 @@ class Point:
 def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tuple[list[Point], list[Training]]:
     where = f"settings.{detector.name}"
     chosen = merged(detector.presets[preset], changes)
-    axes = dict(_lists(chosen))
+    axes = {name: values for name, values in dotted(chosen) if isinstance(values, list)}
     if empty := next((name for name, values in axes.items() if not values), None):
         raise ReelgateError(f"{where}: {empty} is an empty list. Give it at least one value.")
     if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
@@ -55,7 +55,8 @@ def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tu
         keys = {name: digest(stream.record()) for name, stream in streams.items()}
         records |= {keys[name]: (name, stream.record()) for name, stream in streams.items()}
         typed = settings.model_dump(mode="json")
-        swept = {name: _look_up(typed, name) for name in axes if len(axes[name]) > 1}
+        flat = dict(dotted(typed))
+        swept = {name: flat.get(name, values[name]) for name in axes if len(axes[name]) > 1}
         weights = {name: stream.weight for name, stream in streams.items()}
         points[digest(typed)] = Point(detector.name, swept, typed, keys, weights)
     grid = list(points.values())
@@ -81,20 +82,6 @@ def check_downloads(trainings: Sequence[Training]) -> None:
 def labels_needed(trainings: Sequence[Training]) -> list[str]:
     """A training on twins can make its own fakes."""
     return ["real"] if any(training.stream().recipe.twins for training in trainings) else ["real", "fake"]
-
-
-def _lists(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Sequence[Any]]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _lists(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
-            yield f"{prefix}{key}", value
-
-
-def _look_up(settings: Any, dotted: str) -> Any:
-    for part in dotted.split("."):
-        settings = settings[part]
-    return settings
 
 
 def _name(detector: str, stream: str, key: str, points: Sequence[Point]) -> str:

@@ -48,8 +48,15 @@ def rank(
 
 
 def validation_figures(point: Point, table: FaceTable) -> dict[str, Any]:
-    fake, scores = table.labelled(weigh(point.weights, table).raw(table.means))
-    return {"auc": auc(fake, scores), "loss": balanced_loss(fake, scores)}
+    """A fake that got no score loses to every real video, and a real one ties, so abstaining never helps."""
+    scores = table.by_video(weigh(point.weights, table).raw(table.means))
+    fake, scored = table.fake, ~np.isnan(scores)
+    fakes, reals = (fake & scored).sum(), (~fake & scored).sum()
+    won = (auc(fake[scored], scores[scored]) or 0) * fakes * reals + fakes * (~fake & ~scored).sum() / 2
+    return {
+        "auc": float(won / (fake.sum() * (~fake).sum())),
+        "loss": balanced_loss(fake, np.nan_to_num(scores, nan=0.5)),
+    }
 
 
 def merit(figures: Mapping[str, Any]) -> tuple[float, float]:

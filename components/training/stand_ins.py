@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reelgate.components.data.manifest import Video
-from reelgate.components.data.mix import contested
+from reelgate.components.data.mix import REVIEWED, contested
 from reelgate.components.video.copies import WORN, copy_id
 from reelgate.components.video.twins import FORGERS
 
 
 def judged(videos: Sequence[Video], split: str) -> list[Video]:
-    """A side's videos, less the easy ones. Without any fakes, each is worn and stands beside a twin."""
+    """A side's videos, less the easy and the hard. Without any fakes, each is worn and stands beside a twin."""
     side = [video for video in videos if video.split == split]
     if any(video.fake for video in side):
         return contested(side)
@@ -19,7 +19,7 @@ def judged(videos: Sequence[Video], split: str) -> list[Video]:
 
 def witnesses(videos: Sequence[Video], split: str, worn_too: bool) -> list[Video]:
     """Those, and every other real video that tells where the threshold belongs, as it is and worn."""
-    reals = [video for video in videos if video.split == split and not video.fake]
+    reals = [video for video in videos if video.split == split and not video.fake and video.dataset != REVIEWED]
     found = [*judged(videos, split), *reals, *(_worn(video) for video in reals if worn_too)]
     return list({video.id: video for video in found}.values())
 

@@ -11,5 +11,5 @@ detectors: [lora-tsf]
 settings: {}
 
 operating_point:
-  false_positive_rate: 5% # on validation data; other footage gives more. If empty, the threshold has the best balanced accuracy
+  false_positive_rate: 10% # of real videos. If it is empty, the threshold has the best balanced accuracy
   share_of_fakes: 1% # among your uploads, for the reports

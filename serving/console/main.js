@@ -7,9 +7,13 @@ import { review } from "./review.js";
 
 const PAGES = { check, models, datasets, review };
 const main = document.querySelector("main");
+const FOLLOWING = ["models", "datasets"]; // pages with nothing in progress that drawing them again would lose
 let visit = new AbortController();
+let drawn; // the state of the service when the page was drawn
 
-async function show(event) {
+const stateOf = ({ revision, model, problems }) => JSON.stringify([revision, model, problems]);
+
+async function show(event, quietly = false) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const name = Object.hasOwn(PAGES, location.hash.slice(1)) ? location.hash.slice(1) : "check";
@@ -17,10 +21,12 @@ async function show(event) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · reelgate`;
   }
-  fill(main, quiet("Loading…"));
+  if (!quietly) fill(main, quiet("Loading…"));
   let content;
   try {
-    content = await PAGES[name](await refresh(), signal);
+    const status = await refresh();
+    drawn = stateOf(status);
+    content = await PAGES[name](status, signal);
   } catch (error) {
     content = error instanceof NeedsToken ? askForToken() : failed(error);
   }
@@ -35,12 +41,18 @@ async function refresh() {
   const say = (text, tone) => live.textContent !== text && fill(live, pill(text, tone));
   try {
     const status = await json("api/status");
-    say(status.model ? `${status.model} is live` : "No model", status.problems.length ? "insufficient" : "pass");
+    const words = status.model ? `${status.model} is live` : "No model";
+    say(status.problems.length && status.model ? `${words}, with a problem` : words, status.problems.length ? "fail" : "pass");
     return status;
   } catch (error) {
     say(error instanceof NeedsToken ? "Locked" : "Offline", "fail");
     throw error;
   }
+}
+
+async function follow() {
+  const changed = stateOf(await refresh()) !== drawn;
+  if (changed && FOLLOWING.includes(location.hash.slice(1))) await show(null, true);
 }
 
 function failed(error) {
@@ -63,5 +75,5 @@ function askForToken() {
 }
 
 addEventListener("hashchange", show);
-setInterval(() => refresh().catch(() => {}), 5000);
+setInterval(() => follow().catch(() => {}), 2000);
 show();

@@ -1,20 +1,42 @@
 import { json } from "./api.js";
-import { card, count, el, empty, figure, fill, fixed, pill, problem, quiet, sentence, table, when } from "./dom.js";
+import { comparison } from "./compare.js";
+import { card, count, el, empty, figure, fill, fixed, pill, problem, quiet, table, when } from "./dom.js";
 
 const TONES = { promote: "pass", rollback: "insufficient", regression: "fail", failure: "fail", drift: "insufficient" };
+const STANDINGS = { pass: "pass", fail: "fail", withdrawn: "fail" };
+const opened = new Map(); // the versions that were unfolded or folded by hand, kept while the page is drawn again
 
 export async function models(status) {
   const found = await json("api/models");
-  const heading = [el("h1", "Models"), status.problems.map(problem)];
+  const heading = [el("h1", "Models"), [...status.problems, ...found.warnings.map(({ message }) => message)].map(problem)];
   if (!found.models.length) return [heading, empty("No model yet", "Train one in the workspace.", "reelgate retrain")];
+  const stuck = found.production !== status.model; // the release has not reached this service
+  const tone = (event) => (event.forced || (stuck && event.time === found.release.time && event.event === found.release.event) ? "fail" : TONES[event.event] ?? "plain");
+  const latest = found.models.at(-1);
   return [
     heading,
+    card(`The latest version, ${latest.model}`, summary(latest, stuck && latest.model === found.production)),
     live(found, status),
-    card("Versions", found.models.toReversed().map((model, place) => version(model, found, place === 0))),
+    card("Versions", found.models.toReversed().map((model) => version(model, found, status, model === latest))),
+    comparison(found.models.map(({ model }) => model), found.production),
     card("Models against datasets", evaluations(found.evaluations)),
     card("History", el("ol.history", found.history.toReversed().map((event) =>
-      el("li", when(event.time), el("span", pill(event.forced ? "override" : event.event, event.forced ? "fail" : TONES[event.event] ?? "plain")),
+      el("li", when(event.time), el("span", pill(event.forced ? "override" : event.event, tone(event))),
         el("span.name", event.words, el("small.quiet", ` · ${event.by}`)))))),
+  ];
+}
+
+function summary({ model, standing, summary: [advice, ...findings], gate }, stuck) {
+  const mistakes = gate?.brief?.mistakes ?? [];
+  const gallery = el("div.faces");
+  const draw = (faces) => fill(gallery, mistakes.map(({ id, name, label, method, score }) =>
+    el("figure", faces[id] && el("img", { src: faces[id], alt: `The face in ${name}` }),
+      el("figcaption.name", el("strong", `${method || label}, scored ${fixed(score)}`), el("br"), name))));
+  if (mistakes.length) json(`api/models/${model}/faces`).then(draw, () => draw({}));
+  return [
+    el(`p.advice.${stuck ? "fail" : STANDINGS[standing] ?? "insufficient"}`, stuck && "This service has not loaded it. ", advice),
+    findings.length > 0 && el("p.name", findings.join(" ")),
+    mistakes.length > 0 && [el("h3", "The videos that it gets most wrong"), gallery],
   ];
 }
 
@@ -30,16 +52,23 @@ function live({ models: all, release }, { model: serving, shadow }) {
       : tile("In shadow", "None", "reelgate shadow MODEL tries a candidate"));
 }
 
-function version(model, { production, shadow }, open) {
-  const swept = el("div");
-  const ontoggle = async ({ target }) => target.open && fill(swept, await json(`api/models/${model.model}/sweep`).then(sweep, (error) => quiet(error.message)));
-  const { gate } = model;
-  return el("details", { open, ontoggle },
-    el("summary", el("strong", model.model), el("span", model.detector), el("span", "AUC ", figure(model.test.auc, model.test.auc_interval)),
-      gate && pill(`gate: ${gate.outcome}`, gate.outcome), model.model === production && pill("live", "live"),
-      model.model === shadow && pill("shadow", "plain"), model.withdrawn && pill("withdrawn", "plain")),
-    el("h3", gate?.against ? `The gate, against ${gate.against}` : "The gate"),
-    el("p.name", gate ? sentence(gate.reason) : "It has not been before the gate."),
+function version(model, { production, shadow }, status, latest) {
+  const [told, swept] = [el("div"), el("div")];
+  const stuck = model.model === production && production !== status.model;
+  const ontoggle = async ({ target }) => {
+    if (!target.open) return;
+    if (!latest) fill(told, summary(model, stuck));
+    fill(swept, await json(`api/models/${model.model}/sweep`).then(sweep, (error) => quiet(error.message)));
+  };
+  const onclick = ({ currentTarget }) => opened.set(model.model, !currentTarget.parentNode.open);
+  const { gate, standing } = model;
+  return el("details", { open: opened.get(model.model) ?? latest, ontoggle },
+    el("summary", { onclick }, el("strong", model.model), el("span", model.detector), el("span", "AUC ", figure(model.test.auc, model.test.auc_interval)),
+      standing === "withdrawn" ? pill(standing, "fail") : standing && pill(`gate: ${standing}`, stuck ? "plain" : standing),
+      model.model === status.model && pill("live", "live"), stuck && pill("promoted, not loaded", "fail"),
+      model.model === shadow && pill("shadow", "plain")),
+    told,
+    gate && el("h3", gate.against ? `The gate, against ${gate.against}` : "The gate", standing === "withdrawn" && ", before it was withdrawn"),
     gate?.rules.length > 0 && table("Rules", ["Rule", "Outcome", "Value", "Interval and limit", "Limit", "Videos"],
       gate.rules.map((rule) => [el("span", { title: rule.says }, rule.name), pill(rule.outcome), figure(rule.value, rule.interval),
         rule.interval && range(rule), el("span.number", rule.limit), String(rule.count || "")])),

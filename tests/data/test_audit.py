@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -43,8 +44,8 @@ def test_nan_does_not_pass_a_range_check():
     assert broken.to_dict("list") == {"a": [True] * 3, "b": [False, True, False]}
 
 
-def test_single_bad_videos_are_set_aside_with_their_reasons(tmp_path):
-    videos = assign(paired(30), {}, {})
+def test_single_bad_videos_are_set_aside_from_training_with_their_reasons(tmp_path):
+    videos = sorted(assign(paired(30), {}, {}), key=lambda video: video.split != "train")
     bad = {"face_size": 20, "sharpness": 0.0, "brightness": 3, "face_found": 0, "broken_flow": 1, "decodable": 0}
     result = audit(videos, measures(videos, **bad), AuditSettings(), tmp_path)
     expected = ["small-face", "blurred", "exposure", "no-face", "flow", "unreadable"]
@@ -52,6 +53,13 @@ def test_single_bad_videos_are_set_aside_with_their_reasons(tmp_path):
     assert kinds(result) == dict.fromkeys(expected, False)
     strict = audit(videos, measures(videos, **bad), AuditSettings(max_set_aside=0.05), tmp_path / "again")
     assert kinds(strict)["quality"]
+
+
+def test_poor_videos_stay_in_the_test_and_only_what_does_not_decode_leaves_it(tmp_path):
+    videos = sorted(assign(paired(30), {}, {}), key=lambda video: video.split != "test")
+    result = audit(videos, measures(videos, face_found=0, sharpness=0.0, decodable=0), AuditSettings(), tmp_path)
+    assert [video.split for video in result.videos[:6:2]] == ["test", "test", ""]
+    assert "kept for validation or test" in result.findings[0].message
 
 
 def test_one_class_stops_a_run(tmp_path):
@@ -111,7 +119,7 @@ def test_faceforensics_has_none(store, samples):
     assert len({video.group for video in store.current()}) == 26
 
 
-def test_real_footage_that_is_blurred_dark_or_small_is_set_aside(store, samples, tmp_path):
+def test_real_footage_that_is_blurred_dark_or_small_is_found(store, samples, tmp_path):
     frames = all_frames(samples / "awkward/upright.mp4")[:12]
     changes = {
         "": lambda frame: frame,
@@ -122,21 +130,22 @@ def test_real_footage_that_is_blurred_dark_or_small_is_set_aside(store, samples,
     for kind, change in changes.items():
         encode(tmp_path / f"is {kind}.mp4", [change(frame) for frame in frames])
     add(store, "a", tmp_path, label="real", role="holdout")
-    assert {v.path.split("is ")[-1][:-4]: v.aside.split(":")[0] for v in audited(store, "a").videos} == {
-        k: k for k in changes
-    }
+    found = {f.kind: [file.split("is ")[-1][:-4] for file in f.files] for f in audited(store, "a").findings if f.files}
+    assert found == {kind: [kind] for kind in changes if kind}
 
 
 def test_the_dataset_page(store, tmp_path):
     (folder := tmp_path / "clips/real").mkdir(parents=True)
     encode(folder / "face.mp4", talking(0, 24))
     encode(folder / "<script>.mp4", [np.zeros((64, 64, 3), np.uint8)] * 3)
-    add(store, "a", folder, role="holdout")
+    (train := tmp_path / "clips/train").mkdir()
+    add(store, "a", folder.rename(train / "real").parents[1])
+    store.save([replace(video, split="train") for video in store.current()], "all for training")
     audited(store, "a")
     page = findings.page(store.workspace, "a")
     assert "&lt;script&gt;.mp4<td>real<td>no-face" in page.read_text()
     assert len(list(page.parent.glob("sheets/*.jpg"))) == 1
-    assert [video.split for video in store.as_audited()] == ["", "test"]
+    assert [video.split for video in store.as_audited()] == ["", "train"]
     links = re.findall(r'<li><a href="([^"]+)"', (page.parent / "data-docs/index.html").read_text())
     docs = [page.parent / "data-docs" / link for link in links]
     assert any("sharpness" in path.read_text() for path in docs)

@@ -1,17 +1,20 @@
+import json
 from dataclasses import replace
 from math import nan
 
 import numpy as np
 import pytest
 
-from benchmarks.gate import passes, simulate
+from benchmarks.gate import CASES, Case, passes, simulate
+from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.operating import OperatingPoint
+from reelgate.components.evaluation.scores import row_for
 from reelgate.components.release.evidence import Evidence
 from reelgate.components.release.gate import decide
 from reelgate.components.release.policy import GateSettings
-from tests.helpers import scored
+from tests.helpers import scored, video
 
-HIGH, LOW = np.linspace(0.6, 0.9, 20), np.linspace(0.1, 0.4, 20)
+HIGH, LOW = np.linspace(0.6, 0.9, 80), np.linspace(0.1, 0.4, 80)
 GOOD = scored(HIGH, LOW)
 
 
@@ -32,7 +35,7 @@ def test_a_good_first_model_passes_with_the_comparisons_skipped():
     shown = [
         (rules[name].value, rules[name].limit, rules[name].count) for name in ("better than chance", "false positives")
     ]
-    assert shown == [(1, "> 0.5", 40), (0, "≤ 0.3", 20)]
+    assert shown == [(1, "> 0.5", 160), (0, "≤ 0.3", 80)]
 
 
 @pytest.mark.parametrize(
@@ -50,11 +53,15 @@ def test_a_good_first_model_passes_with_the_comparisons_skipped():
         ({"seconds": [1, nan]}, "latency"),
         ({"seconds": [1, 61]}, "latency"),
         ({"recompressed": scored(LOW, LOW)}, "recompression"),
-        ({"recompressed": scored([nan] * 20, [nan] * 20)}, "recompression"),
+        ({"recompressed": scored([nan] * 80, [nan] * 80)}, "recompression"),
         ({"recompressed": []}, "recompression"),
         ({"candidate": scored(HIGH, LOW, threshold=0.15)}, "false positives"),
-        ({"candidate": scored([*HIGH, *[nan] * 20], LOW)}, "abstentions"),
-        ({"candidate": scored([*HIGH[:12], *LOW[:8] / 10], LOW), "production": GOOD}, "no worse overall"),
+        ({"candidate": scored([*HIGH, *[nan] * 40], LOW)}, "abstentions"),
+        ({"candidate": scored([nan] * 80, LOW)}, "sound"),
+        ({"candidate": scored([0.9, *[0.45] * 499], LOW)}, "recall"),
+        ({"candidate": scored(HIGH, LOW, threshold=0.75), "production": GOOD}, "no worse recall"),
+        ({"candidate": scored(HIGH, LOW, threshold=0.35), "production": GOOD}, "no worse false positives"),
+        ({"candidate": scored([*HIGH[:48], *LOW[:32] / 10], LOW), "production": GOOD}, "no worse overall"),
     ],
 )
 def test_each_rule_can_fail_a_model(change, rule):
@@ -63,12 +70,12 @@ def test_each_rule_can_fail_a_model(change, rule):
 
 
 def test_neither_a_constant_model_nor_chance_passes():
-    assert "same score" in judged(scored([0.3] * 20, [0.3] * 20)).reason
-    assert unmet(judged(scored(LOW, LOW, threshold=0.35))) == {"better than chance": "fail"}
+    assert "same score" in judged(scored([0.3] * 80, [0.3] * 80)).reason
+    assert unmet(judged(scored(LOW, LOW, threshold=0.35)))["better than chance"] == "fail"
 
 
 @pytest.mark.parametrize(
-    ("table", "more"), [(scored(HIGH[:6], LOW[:6]), 8), (scored([], LOW), 10), (scored(HIGH, LOW[:9]), 1), ([], 20)]
+    ("table", "more"), [(scored(HIGH[:6], LOW[:6]), 16), (scored([], LOW), 10), (scored(HIGH, LOW[:9]), 1), ([], 25)]
 )
 def test_too_little_data_says_how_much_is_missing(table, more):
     decision = judged(table)
@@ -79,7 +86,7 @@ def test_the_estimate_of_more_videos_is_about_right():
     """The same videos several times over, each time as new groups, keep the value and narrow the interval."""
 
     def grown(times):
-        small = simulate(0.9, 0.88, 100, seed=1)
+        small = simulate(Case(0.9, 0.88), 100, seed=1)
         tables = [
             [replace(row, id=f"{row.id} {n}", group=f"{row.group} {n}") for n in range(times) for row in table]
             for table in (small.candidate, small.production)
@@ -98,7 +105,9 @@ def with_holdout(ours, theirs):
 
 def test_a_slice_blocks_only_on_clear_harm():
     assert unmet(with_holdout((LOW, LOW), (HIGH, LOW))) == {"no worse on holdout h": "fail"}
-    assert with_holdout(([0, 0, *HIGH[2:]], LOW), (HIGH, LOW)).outcome == "pass"  # 0.1 lower, but from two videos
+    assert (
+        with_holdout(([0, 0, *HIGH[2:20]], LOW[:20]), (HIGH[:20], LOW[:20])).outcome == "pass"
+    )  # 0.1 lower, but from two videos
     assert with_holdout((LOW[:3], HIGH[:3]), (HIGH[:3], LOW[:3])).outcome == "pass"
 
 
@@ -109,7 +118,7 @@ def test_a_set_of_one_class_is_judged_by_its_verdicts():
 
 
 def test_a_gain_overall_does_not_hide_the_loss_of_a_method():
-    common, rare = np.tile(HIGH, 5), np.tile(LOW, 5)
+    common, rare = np.tile(HIGH, 2), np.tile(LOW, 2)
     ours = scored(common, rare) + scored(LOW[:10] / 10, [], method="Rare")
     theirs = scored(rare, rare) + scored(HIGH[:10], [], method="Rare")
     assert unmet(judged(ours, theirs)) == {"no worse on method rare": "fail"}
@@ -119,18 +128,84 @@ def test_a_model_of_real_videos_alone_is_judged_with_its_holdouts():
     assert judged(scored([], LOW) + scored(HIGH, [], "h"), holdouts=["h"]).outcome == "pass"
 
 
-def test_the_ceiling_follows_the_operating_point():
-    policy = GateSettings().at(OperatingPoint(false_positive_rate="2.5%"))
-    assert policy.max_false_positive_rate == 0.05
-    assert unmet(judged(scored(HIGH, [*LOW[2:], 0.55, 0.55]), policy=policy)) == {"false positives": "insufficient"}
+@pytest.mark.parametrize(("target", "ceiling"), [("2.5%", 0.175), (0.2, 0.4), (None, 0.3)])
+def test_the_ceiling_follows_the_operating_point(target, ceiling):
+    assert GateSettings().at(OperatingPoint(false_positive_rate=target)).ceiling == ceiling
 
 
-def test_stored_evidence_gives_the_same_decision(tmp_path):
-    (evidence := simulate(0.9, 0.85, 60, 0)).save(tmp_path)
+def test_a_rate_that_is_clearly_over_twice_its_target_fails_even_under_the_ceiling():
+    policy, table = (
+        GateSettings().at(OperatingPoint(false_positive_rate="1%")),
+        scored(HIGH, [*LOW[:76], *[0.55] * 4] * 5),
+    )
+    assert unmet(judged(table, policy=policy)) == {"operating point": "fail"}
+
+
+def test_a_ceiling_is_open_while_its_interval_is_even_if_the_rate_is_under_it():
+    reals = [*LOW[:24], *[0.55] * 6]
+    assert unmet(judged(scored(HIGH, reals))) == {"false positives": "insufficient"}
+    assert judged(scored(HIGH, reals * 4)).outcome == "pass"
+    assert unmet(judged(scored([*HIGH[:27], nan, nan, nan], LOW[:30]))) == {"abstentions": "insufficient"}
+
+
+def test_two_perfect_models_on_a_few_videos_prove_nothing_of_each_other():
+    few, lenient = scored(HIGH[:12], LOW[:12]), GateSettings(max_abstentions=0.5)
+    (rule,) = (rule for rule in judged(few, few, lenient).rules if rule.name == "no worse overall")
+    assert rule.outcome == "insufficient"
+    assert rule.interval == pytest.approx([-(1.645**2) / (12 + 1.645**2) / 2, 1.645**2 / (12 + 1.645**2) / 2], abs=1e-4)
+    assert judged(GOOD, GOOD).outcome == "pass"
+
+
+def test_an_abstention_on_a_fake_is_a_miss():
+    table = scored([*HIGH[:60], *[nan] * 20], [*LOW[:70], *[nan] * 10])
+    rules = {rule.name: rule for rule in judged(table, GOOD).rules}
+    assert (rules["recall"].value, rules["no worse recall"].value, rules["false positives"].count) == (0.75, -0.25, 70)
+    figures = summarise(table)
+    assert (figures["rates"]["recall"]["value"], figures["methods"]["m"]["recall"], figures["auc"]) == (0.75, 0.75, 1)
+
+
+@pytest.mark.parametrize("apart", [scored(LOW[:30], HIGH[:30], "reviewed", ""), scored([], [0] * 900, "portraits")])
+def test_hard_uploads_and_easy_portraits_shift_no_figure_and_are_slices_of_their_own(apart):
+    mixed = scored(HIGH - 0.25, LOW + 0.05, threshold=0.4)
+    alone, beside = (judged(mixed + more, mixed + more, recompressed=mixed).rules for more in ([], apart))
+    values = [{r.name: (r.value, r.interval) for r in rules if " on " not in r.name} for rules in (alone, beside)]
+    assert values[0] == values[1]
+    assert f"no worse on dataset {apart[0].dataset}" in [rule.name for rule in beside]
+
+
+def test_small_losses_cannot_add_up():
+    def with_errors(number):
+        return scored([*[0] * number, *np.tile(HIGH, 10)[number:]], np.tile(LOW, 10))
+
+    assert judged(with_errors(32), with_errors(24)).outcome == "pass"
+    eroded = judged(with_errors(32), with_errors(24), best_version="v0", best=with_errors(0))
+    assert (unmet(eroded), "v0's" in eroded.reason) == ({"no worse than the best": "fail"}, True)
+
+
+def test_whole_parts_stay_on_one_side_but_their_recordings_count_one_by_one():
+    def table(**fields):
+        videos = [
+            video(f"{label}{n}", label, f"dfdc:{n}\ndfdc:part", group="dfdc:0", footage=f"dfdc:{n}", **fields)
+            for n in range(40)
+            for label in ("real", "fake")
+        ]
+        return [row_for(v, v.label, 0.1 + 0.8 * v.fake, []) for v in videos]
+
+    assert (judged(table(part="dfdc:part")).outcome, judged(table()).outcome) == ("pass", "insufficient")
+
+
+def test_stored_evidence_gives_the_same_decision_and_that_of_format_1_opens(tmp_path):
+    (evidence := simulate(CASES["worse_than_the_best"], 60, 0)).save(tmp_path)
     assert decide(Evidence.load(tmp_path), GateSettings()) == decide(evidence, GateSettings())
+    (tmp_path / "best.csv").unlink()
+    facts = json.loads((tmp_path / "evidence.json").read_text())
+    del facts["best_version"]
+    (tmp_path / "evidence.json").write_text(json.dumps(facts | {"format": 1}))
+    assert Evidence.load(tmp_path) == replace(evidence, best=[], best_version=None)
 
 
 def test_worse_models_are_held_back_and_better_ones_let_through():
     """A small part of `python -m benchmarks gate`."""
-    assert sum(passes(0.85, 0.9, size, seed) for size in (50, 200) for seed in range(10)) <= 1
-    assert sum(passes(0.9, 0.85, 1000, seed) for seed in range(3)) == 3
+    for name in CASES.keys() - {"better"}:
+        assert sum(passes(CASES[name], size, seed, 0.1) for size in (50, 200) for seed in range(15)) <= 1, name
+    assert sum(passes(CASES["better"], 1000, seed, 0.1) for seed in range(5)) == 5

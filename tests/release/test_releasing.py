@@ -16,7 +16,7 @@ POLICY = Settings().policy
 
 def decided(registry, version, outcome="pass"):
     with registry.changing() as state:
-        gate = {"outcome": outcome, "reason": "so it was", "decision": None}
+        gate = {"outcome": outcome, "reason": "so it was", "decision": None, "rules": []}
         state["models"][version]["gate"] = gate | circumstances(registry, state, version, POLICY)
 
 

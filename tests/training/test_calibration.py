@@ -8,6 +8,8 @@ from scipy.stats import norm
 from reelgate.components.inference.fusion import Scoring
 from reelgate.components.training.calibration import calibrate, fit
 from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.grid import Point
+from reelgate.components.training.selection import validation_figures
 from reelgate.components.training.thresholds import best_threshold, threshold_across, threshold_for
 
 
@@ -93,3 +95,10 @@ def test_many_easy_stills_do_not_pull_the_threshold_below_that_of_the_videos():
     stills, videos = np.linspace(0.01, 0.1, 500), np.linspace(0.3, 0.6, 10)
     sources = ["portraits"] * 500 + ["ff"] * 10
     assert threshold_across(np.concatenate([stills, videos]), sources, 0.1) == threshold_for(videos, 0.1) > 0.55
+
+
+def test_selection_does_not_reward_abstaining():
+    """Of 3 × 3 pairs, the scored ones win 4, and the real video without a score ties with 2 fakes."""
+    odds = {0: -1, 1: -2, 3: 1, 4: 2}
+    table = FaceTable.of([False] * 3 + [True] * 3, {"s": {(n, 0): np.array([[0], [v]]) for n, v in odds.items()}})
+    assert validation_figures(Point("d", {}, {}, {}, {"s": 1}), table)["auc"] == pytest.approx(5 / 9)

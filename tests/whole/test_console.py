@@ -13,9 +13,11 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.parts import served, wait_for
 from benchmarks.toy import variant
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
+from reelgate.components.release.judging import judge
 from reelgate.components.release.registry import Registry
-from reelgate.components.release.releasing import set_shadow
+from reelgate.components.release.releasing import _go_live, promote, rollback, set_shadow
 from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
 from reelgate.flows.settings import read_settings
@@ -134,7 +136,13 @@ def test_models_and_datasets(console, page, tmp_path):
     expect(page.get_by_text("120 videos in 60 groups: 60 real, 60 fake")).to_be_visible()
     page.get_by_text("1 video rejected").press("Enter")
     expect(page.get_by_text(f"{MARKUP}.mp4")).to_be_visible()
+    expect(page.get_by_text("not audited")).to_be_visible()
     look(page, "datasets")
+
+    write_pair(tmp_path / "more", 801)
+    add(Store(console.workspace), "more", tmp_path / "more")
+    expect(page.get_by_text("The data has changed since its audit")).to_be_visible()
+    expect(page.get_by_text("clean", exact=True)).to_have_count(0)
 
 
 def test_a_service_that_is_down(page):
@@ -176,3 +184,38 @@ def test_disagreements_are_labelled_by_keyboard_and_join_the_data(console, page)
     assert [(video.label, video.role) for video in joined] == [("real", "train")] * 2
     reelgate("-C", workspace.root, "data", "purge", joined[0].id, "--yes")
     assert not list(workspace.root.rglob(f"{joined[0].id}*"))
+
+
+def test_the_models_page_follows_releases_and_never_shows_a_failed_one_as_good(console, page):
+    workspace, registry = console.workspace, Registry(console.workspace)
+    page.get_by_role("link", name="Models").click()
+    version = variant(workspace, threshold=0.999)
+    judge(registry, version, policy := read_settings(workspace).policy, ClipCache(workspace))
+    expect(page.locator(".advice").first).to_contain_text(f"Do not ship {version}")
+    expect(page.locator(".faces img").first).to_be_visible()
+    expect(page.get_by_role("row", name="Threshold")).to_contain_text("0.999")
+    look(page, "sign-off")
+
+    with registry.changing() as state:
+        state["models"][version]["gate"]["outcome"] = "pass"
+        state["history"] += state["history"][:1] * 250
+    (weights := registry.folder(version) / "weights.safetensors").chmod(0o644)
+    whole = weights.read_bytes()
+    with registry.changing() as state:  # as if the disk failed just after the promotion's own check
+        weights.write_bytes(b"")
+        _go_live(state, "promote", version, "a trial", gate="pass", forced=False)
+    expect(page.get_by_text("promoted, not loaded")).to_be_visible()
+    expect(page.locator("#live .fail")).to_have_text("v1 is live, with a problem")
+    expect(page.get_by_role("alert").last).to_contain_text("is damaged")
+    expect(page.locator(".history li").first.locator(".pill.fail")).to_be_visible()
+    assert page.locator(".history li").count() > 250
+    look(page, "failed-swap")
+
+    weights.write_bytes(whole)
+    rollback(registry, "it failed")
+    listed = page.locator("summary", has_text=version)
+    expect(listed).to_contain_text("withdrawn")
+    expect(listed).not_to_contain_text("gate: pass")
+    expect(page.locator("#live")).to_have_text("v1 is live")
+    promote(registry, version, policy, "to see the warning")
+    expect(page.get_by_role("alert")).to_contain_text("overrode the gate")

@@ -48,7 +48,15 @@ def test_the_pages_open_in_a_browser(demo, tmp_path):
         return done.stdout
 
     report = shown(demo.root / "reports/v1/index.html")
-    for part in ("gate: pass", "ROC curve", "Confusion matrix", "Learning curves", "40 combinations"):
+    for part in (
+        "v1 is in production",
+        "of 100 fakes",
+        "The gate: pass",
+        "ROC curve",
+        "Confusion matrix",
+        "Learning curves",
+        "40 combinations",
+    ):
         assert part in report
     assert shown(demo.root / "reports/training-data/index.html").count("<figure>") == 24
 

@@ -1,7 +1,13 @@
 import csv
 import json
+import re
 import shutil
+from pathlib import Path
 
+import pytest
+
+from benchmarks.toy import variant
+from reelgate.components.common.files import read_json
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
 from tests.helpers import all_frames, encode, reelgate, reelgate_json, talking
@@ -18,7 +24,7 @@ def test_only_what_changed_runs_again(copy):
     assert "up to date" in dvc.run("status")
 
     dvc.run("remote", "add", "-d", "backup", str(copy.parent / "remote"))
-    changed = reelgate_json("-C", copy, "retrain", "--set", "fusion_weight=[0.55,0.6]")
+    changed = reelgate_json("-C", copy, "retrain", "--set", "fusion_weight=[0.55,0.6]", "--set=gate.auc_margin=0.15")
     assert ran(changed) == {"plan", "select", "evaluate", "report"}
     assert (changed["model"], changed["promoted"]) == ("v2", True)
     assert "shared test videos" in changed["reason"]
@@ -34,6 +40,42 @@ def test_only_what_changed_runs_again(copy):
     reelgate("-C", copy, "promote", "v1", "--force", "--reason", "prefer it")
     last = reelgate_json("-C", copy, "history")["events"][-1]
     assert (last["model"], last["forced"], last["reason"]) == ("v1", True, "prefer it")
+
+
+def test_gate_and_compare_judge_without_promoting_and_a_deleted_cache_changes_nothing(copy, tmp_path):
+    workspace = Workspace.open(copy)
+    (folder := tmp_path / "faceless/test/fake").mkdir(parents=True)
+    encode(folder / "blank.mp4", [frame * 0 for frame in talking(0, 3)])
+    reelgate("-C", copy, "data", "add", "drawn", tmp_path / "faceless")
+    reelgate("-C", copy, "data", "validate", "drawn")
+    timid = variant(workspace, threshold=0.999)
+    first = reelgate_json("-C", copy, "gate", timid)
+    rules = {rule["name"]: rule for rule in first["rules"]}
+    assert (first["model"], first["gate"], rules["no worse recall"]["outcome"]) == (timid, "fail", "fail")
+    assert rules["abstentions"]["value"] == 1 / rules["abstentions"]["count"]
+    assert first["summary"][0].startswith(f"Do not ship {timid}")
+    faces = re.findall(r'<img src="(faces/[^"]+)"', Path(first["report"]).read_text())
+    assert [(Path(first["report"]).parent / face).exists() for face in faces] == [True] * 4
+
+    shutil.rmtree(workspace.cache)
+    again = reelgate_json("-C", copy, "gate", timid)
+    assert [r for r in again["rules"] if r["name"] != "latency"] == [
+        r for r in first["rules"] if r["name"] != "latency"
+    ]
+    assert reelgate_json("-C", copy, "status")["production"] == "v1"
+
+    live, candidate = reelgate_json("-C", copy, "compare", "production", "latest")["models"]
+    assert (candidate["auc"], candidate["threshold"], candidate["settings"]) == (live["auc"], 0.999, {})
+    assert candidate["gains"]["recall"]["value"] == pytest.approx(candidate["recall"] - live["recall"])
+    assert "recall less v1's" in reelgate("-C", copy, "compare", "v1", timid, "--on", "drawn").stdout
+    assert "names only v1" in reelgate("-C", copy, "compare", "v1", "production", status=1).stderr
+
+    # With a bad model forced in, a candidate is still held against the first.
+    card = read_json(workspace.pipeline / "model/model.json")
+    reversed_ = variant(workspace, calibrations={name: {"slope": -1, "offset": 0} for name in card["calibrations"]})
+    reelgate("-C", copy, "promote", reversed_, "--force", "--reason", "a mistake")
+    assert "no worse than the best" in [rule["name"] for rule in reelgate_json("-C", copy, "gate", timid)["rules"]]
+    assert "It was in production from" in Path(reelgate_json("-C", copy, "audit", "v1")["report"]).read_text()
 
 
 def test_dvc_notices_a_change_of_code(copy):

@@ -46,7 +46,10 @@ def add(
     store = _store(context)
     from reelgate.components.data.adding import add_dataset
     from reelgate.components.data.layouts.listing import Request
+    from reelgate.components.release import sufficiency
+    from reelgate.flows.settings import read_settings
 
+    policy = read_settings(store.workspace).policy
     shares = {"train": 1 - val_share - test_share, "val": val_share, "test": test_share}
     with locked(store.workspace, "data add"), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
         request = Request(
@@ -60,6 +63,8 @@ def add(
             lists,
         )
         added = add_dataset(store, request, role, ignore_given=split == "groups", shares=shares)
+    if too_small := sufficiency.warning(store.current(), policy, test_share):
+        added.notes.append(too_small)
     videos = of_dataset(store.as_audited(), name)
     if json:
         return output.as_json(summary(videos) | asdict(added) | {"version": added.version.name})

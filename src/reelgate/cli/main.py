@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reelgate.cli import data, insight, operations, output, releases, scoring, service, training
+from reelgate.cli import data, insight, judging, operations, output, releases, scoring, service, training
 from reelgate.components.common import progress
 from reelgate.components.common.errors import DISK_FULL, ReelgateError
 
@@ -18,6 +18,7 @@ for command in (
     *(training.demo, training.init, training.retrain),
     *(scoring.evaluate, scoring.predict, insight.explain, insight.study),
     *(releases.models, releases.status, releases.history, releases.audit),
+    *(judging.gate, judging.compare),
     *(releases.promote, releases.rollback, releases.shadow, service.serve, service.build),
     *(operations.schedule, operations.push, operations.pull, operations.clean, operations.doctor),
 ):

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from reelgate.cli import output
+from reelgate.cli.judging import judge
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.pages import figure
 from reelgate.components.common.progress import say
 from reelgate.components.release.history import in_words, last_release, moment_of, until
 from reelgate.components.release.registry import Registry
+from reelgate.components.release.signoff import standing
 
 
 def models(context: typer.Context, json: AsJson = False) -> None:
@@ -25,14 +27,14 @@ def models(context: typer.Context, json: AsJson = False) -> None:
     ]
     if json:
         return output.as_json(listed)
-    marks = ("production", "shadow", "withdrawn", "overridden")
+    marks = ("production", "shadow", "overridden")
     output.table(
         ["model", "detector", "data", "made", "test AUC", "gate", ""],
         (
             [
                 *(m[name] for name in ("model", "detector", "data", "time")),
                 figure(m["test"]["auc"], m["test"]["auc_interval"]),
-                m["gate"]["outcome"] if m["gate"] else "",
+                standing(state, m["model"]),
                 ", ".join([mark for mark in marks if m[mark]] + [f"accepted {kind}" for kind in m["test"]["accepted"]]),
             ]
             for m in listed
@@ -61,7 +63,7 @@ def promote(
     else:
         if not force and (lapsed := releasing.lapse(registry, state, version, settings.policy)):
             say(f"The gate looks at {version}, since {lapsed}")
-            _judge(registry, version, settings)
+            judge(registry, version, settings)
         event = releasing.promote(registry, version, settings.policy, reason if force else None)
     promoted = state["production"] != version
     if json:
@@ -176,18 +178,11 @@ def audit(
     output.line(f"Wrote {count(sum(p.is_file() for p in folder.rglob('*')), 'file')}. Open {folder / 'index.html'}")
 
 
-def _judge(registry: Registry, version: str, settings: Any) -> None:
-    from reelgate.components.data.clip_cache import ClipCache
-    from reelgate.components.release.judging import judge
-    from reelgate.components.release.reporting import publish_report
-
-    judge(registry, version, settings.policy, ClipCache(registry.workspace))
-    publish_report(registry, version, settings.operating_point)
-
-
 def _publish(registry: Registry) -> None:
+    from reelgate.components.release.opening import renew_openings
     from reelgate.components.release.sharing import publish, publishes
 
+    renew_openings(registry)
     try:
         if not publish(registry, hasty=True) and not publishes(registry.workspace):
             say("That holds for this clone alone. Replicas follow the workspace that publishes", "yellow")

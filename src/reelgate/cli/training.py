@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from reelgate.cli import output
+from reelgate.cli.judging import show_decision
 from reelgate.cli.output import AsJson
 
 
@@ -90,17 +91,9 @@ def _show_retrain(result: dict[str, Any]) -> None:
         f"\n{model}: test AUC {figure(test['auc'], test['auc_interval'])} on {test['videos']} videos{marks}",
         "bold",
     )
-    rules = [rule for rule in result["rules"] if rule["outcome"] != "skipped"]
-    output.table(
-        ["rule", "", "value", "limit", "videos"],
-        ([r["name"], r["outcome"], figure(r["value"], r["interval"]), r["limit"], r["count"] or ""] for r in rules),
-    )
-    output.line(
-        f"Gate: {result['gate']}, because {result['reason']}",
-        "green" if result["gate"] == "pass" else "yellow",
-    )
-    if result["production"] == model:
-        output.line(f"{model} is {'now ' if result['promoted'] else ''}in production")
-    else:
+    show_decision(result["gate"], result["rules"], result["summary"])
+    if result["promoted"]:
+        output.line(f"{model} is now in production")
+    elif result["production"] != model:
         output.line(f"{model} stays a candidate. To override: reelgate promote {model} --force --reason TEXT")
     output.line(f"Report: {result['report']}")

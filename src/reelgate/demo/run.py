@@ -22,7 +22,8 @@ from reelgate.serving.settings import Setup
 
 CAVEAT = "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
 DATASET = "drawn"
-PAIRS = 60  # enough for the test split to satisfy the gate as it stands
+PAIRS = 60
+SHARES = {"train": 0.5, "val": 0.2, "test": 0.3}  # enough test videos to satisfy the gate as it stands
 SETTINGS = ["detectors=icapsnet-tsf", "preset=quick", "operating_point.false_positive_rate="]
 SETTINGS += ["size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
 
@@ -37,7 +38,7 @@ def run_demo(workspace: Workspace) -> dict[str, Any]:
         pass
     write_pair(new, PAIRS)
     with locked(workspace, "demo"):
-        add_dataset(store, Request(DATASET, footage, workspace.state))
+        add_dataset(store, Request(DATASET, footage, workspace.state), shares=SHARES)
 
     params = ParamsFile(workspace.params)
     params.assign(SETTINGS)

@@ -1,0 +1,34 @@
+"""The opening of a model's report and card. It changes with each release, so writing it loads nothing heavy."""
+
+import os
+import re
+from pathlib import Path
+
+from reelgate.components.common.files import write_text
+from reelgate.components.common.pages import render
+from reelgate.components.release.registry import Registry, State
+from reelgate.components.release.signoff import sign_off, standing
+
+PLACE = re.compile(r"<!-- gate -->(.*<!-- /gate -->)?", re.DOTALL)
+
+
+def with_opening(page: str, registry: Registry, state: State, version: str, folder: Path) -> str:
+    """For a page in `folder`. It links to the faces, which stay in the workspace, where a purge finds them."""
+    gate = state["models"][version]["gate"]
+    mistakes = [
+        video | {"face": os.path.relpath(registry.face(version, video["id"]), folder)}
+        for video in (gate or {}).get("brief", {}).get("mistakes", [])
+    ]
+    told = {"standing": standing(state, version), "sentences": sign_off(state, version)}
+    opening = render(__file__, "signoff.html", gate=gate, mistakes=mistakes, **told)
+    return PLACE.sub(lambda _: f"<!-- gate -->{opening}<!-- /gate -->", page, count=1)
+
+
+def renew_openings(registry: Registry) -> None:
+    """After a release, no report may still advise what no longer holds."""
+    state = registry.read()
+    for version in state["models"]:
+        if (report := registry.report(version)).exists():
+            page = report.read_text("utf-8")
+            if (renewed := with_opening(page, registry, state, version, report.parent)) != page:
+                write_text(report, renewed)

@@ -1,0 +1,42 @@
+"""What needs attention in a workspace's registry, for `status` and the console alike."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.release.history import in_words, last_release
+from reelgate.components.release.lineage import changes_since
+from reelgate.components.release.registry import Registry, State
+
+
+class Concern(NamedTuple):
+    kind: str
+    message: str
+
+
+def in_history(state: State) -> Iterator[Concern]:
+    """An override, production's regressions and drift, and a failure that nothing has followed."""
+    if (release := last_release(state["history"])) and release.get("forced"):
+        yield Concern("override", f"{release['by']} overrode the gate for {release['model']}: {release['reason']}")
+    latest: dict[str | None, dict[str, Any]] = {}
+    for event in state["history"]:
+        if event["model"] == state["production"] and event["event"] in ("evaluation", "regression", "drift"):
+            latest[event.get("dataset")] = event
+    alerts = [event for event in latest.values() if event["event"] == "regression" or event.get("measures")]
+    for event in alerts + [event for event in state["history"][-1:] if event["event"] == "failure"]:
+        yield Concern(event["event"], f"{event['time'][:10]}: {in_words(event)}")
+
+
+def in_files(registry: Registry, version: str) -> Iterator[Concern]:
+    """Damage to a model, and changes to the videos that it was made from."""
+    try:
+        registry.checked(version)
+        changes = changes_since(registry, version)
+    except ReelgateError as error:
+        yield Concern("damaged", str(error))
+        return
+    if changes.purged:
+        yield Concern("purged", f"{version} was made from {count(len(changes.purged), 'video')} since purged. Retrain.")
+    if paths := changes.relabelled:
+        made_from = f"{version} was made from {count(len(paths), 'video')}"
+        yield Concern("relabelled", f"{made_from} since relabelled: {some(paths)}. Retrain.")
