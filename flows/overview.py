@@ -1,5 +1,6 @@
 """What is live, and what needs someone's attention."""
 
+from contextlib import suppress
 from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, count
@@ -7,8 +8,8 @@ from reelgate.components.common.lock import holder
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.release.history import last_release
 from reelgate.components.release.registry import Registry
-from reelgate.components.release.sharing import place_of, publishes, read_index
-from reelgate.components.release.warnings import in_files, in_history
+from reelgate.components.release.sharing import place_of
+from reelgate.components.release.warnings import concerns
 from reelgate.flows.inbox import arrivals
 from reelgate.flows.notebook import read_notebook
 from reelgate.flows.notifying import undelivered
@@ -26,16 +27,12 @@ def status(workspace: Workspace) -> dict[str, Any]:
         warnings.append({"kind": kind, "message": message})
 
     version = state["production"]
-    for concern in [*in_history(state), *(in_files(registry, version) if version else ())]:
+    for concern in concerns(registry, state):
         warn(*concern)
-    try:
+    with suppress(ReelgateError):  # that is among the concerns
         if place := place_of(workspace):
-            published, services = place.url, services + live_services(workspace, place.hasty())
-            if ((read_index(place.hasty()) or {}).get("production")) != version:
-                advice = "push" if publishes(workspace) else "pull"
-                warn("unpublished", f"The remote names another production model. Run 'reelgate {advice}'.")
-    except ReelgateError as error:
-        warn("remote", str(error))
+            published = place.url
+            services += live_services(workspace, place.hasty())
     for service in services:
         for problem in service["problems"]:
             warn("service", f"The service {service['name']} serves {service['model'] or 'nothing'}: {problem}")

@@ -18,7 +18,7 @@ from reelgate.components.data.manifest import summary
 from reelgate.components.release.history import in_words, last_release
 from reelgate.components.release.registry import FIGURES, RANKING, settings_of
 from reelgate.components.release.signoff import sign_off, standing
-from reelgate.components.release.warnings import in_files, in_history
+from reelgate.components.release.warnings import concerns, in_history
 from reelgate.serving.runtime import Runtime
 from reelgate.serving.schemas import Label, problems
 
@@ -52,8 +52,8 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
         state = registry.read()
         history = [event | {"words": in_words(event)} for event in state["history"]]
         evaluations = {(e["model"], e["dataset"]): e for e in history if e["event"] == "evaluation"}
-        at_home = state["production"] and not runtime.setup.follow  # a replica has none of the data
-        concerns = [*in_history(state), *(in_files(registry, state["production"]) if at_home else ())]
+        # A replica has none of the data.
+        warnings = in_history(state) if runtime.setup.follow else concerns(registry, state)
         return {
             **{role: state[role] for role in ("production", "shadow")},
             "release": last_release(history),
@@ -63,7 +63,7 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
             ],
             "evaluations": list(evaluations.values()),
             "history": history,
-            "warnings": [concern._asdict() for concern in concerns],
+            "warnings": [concern._asdict() for concern in warnings],
         }
 
     @app.get("/api/models/{model}", **one_case)

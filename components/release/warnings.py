@@ -7,6 +7,7 @@ from reelgate.components.common.errors import ReelgateError, count, some
 from reelgate.components.release.history import in_words, last_release
 from reelgate.components.release.lineage import changes_since
 from reelgate.components.release.registry import Registry, State
+from reelgate.components.release.sharing import place_of, publishes, read_index
 
 
 class Concern(NamedTuple):
@@ -40,3 +41,20 @@ def in_files(registry: Registry, version: str) -> Iterator[Concern]:
     if paths := changes.relabelled:
         made_from = f"{version} was made from {count(len(paths), 'video')}"
         yield Concern("relabelled", f"{made_from} since relabelled: {some(paths)}. Retrain.")
+
+
+def in_remote(registry: Registry, production: str | None) -> Iterator[Concern]:
+    """A published registry that cannot be reached, or that would have replicas serve another model."""
+    try:
+        if (place := place_of(registry.workspace)) and (read_index(place.hasty()) or {}).get(
+            "production"
+        ) != production:
+            advice = "push" if publishes(registry.workspace) else "pull"
+            yield Concern("unpublished", f"The remote names another production model. Run 'reelgate {advice}'.")
+    except ReelgateError as error:
+        yield Concern("remote", str(error))
+
+
+def concerns(registry: Registry, state: State) -> list[Concern]:
+    live = state["production"]
+    return [*in_history(state), *(in_files(registry, live) if live else ()), *in_remote(registry, live)]
