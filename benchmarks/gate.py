@@ -18,7 +18,7 @@ from reelgate.components.training.thresholds import best_threshold, threshold_fo
 
 TRIALS = 500
 SIZES = (50, 200, 1000)
-TARGETS = (0.1, 0.05, None)  # false-positive rates: the default, a stricter one, and none
+TARGETS = (0.1, None)  # false-positive rates: the default, and none
 
 
 class Case(NamedTuple):

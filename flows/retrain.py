@@ -111,7 +111,8 @@ def run_stage(root: str, name: str, description: str, force: bool) -> str:
 @task(cache_policy=NO_CACHE)
 def release(workspace: Workspace, params: Params) -> dict[str, Any]:
     registry, policy = Registry(workspace), params.policy
-    chosen = params.model_dump(mode="json", include={"seed", "detectors", "settings", "audit", "operating_point"})
+    shaping = {"seed", "detectors", "settings", "dataset_weights", "audit", "operating_point"}
+    chosen = params.model_dump(mode="json", include=shaping)
     sweep = params.sweep.model_dump(exclude={"address"})
     version = register(registry, chosen | {"preset": params.resolved_preset, "sweep": sweep})
     state = registry.read()

@@ -77,6 +77,12 @@ class Settings(Strict):
         names = [value] if isinstance(value, str) else value
         return [str(name).lower() for name in names] if isinstance(names, list) else names
 
+    @field_validator("dataset_weights", mode="before")
+    @classmethod
+    def _by_name(cls, value: Any) -> Any:
+        """YAML reads a name such as 2026 as a number."""
+        return {str(name): weight for name, weight in value.items()} if isinstance(value, dict) else value or {}
+
     @property
     def policy(self) -> GateSettings:
         return self.gate.at(self.operating_point)

@@ -32,7 +32,8 @@ def difference(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray, error: 
     up, down = ((np.mean(changes == sign) * size + 1) / (size + 2) for sign in (1, -1))
     reach = ndtri(1 - error / 2) * math.sqrt((up + down - (up - down) ** 2) / (size + 2))
     value = float(changes.mean())
-    return Estimate(value, [min(value, float(up - down - reach)), max(value, float(up - down + reach))], len(changes))
+    low, high = np.clip([up - down - reach, up - down + reach], -1, 1).tolist()
+    return Estimate(value, [min(value, low), max(value, high)], len(changes))
 
 
 def unseen_share(videos: float, error: float) -> float:

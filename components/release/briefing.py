@@ -10,7 +10,6 @@ from PIL import Image
 from reelgate.components.common.errors import UnreadableError, count
 from reelgate.components.common.files import atomic
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.manifest import method_name
 from reelgate.components.data.measures import FACES
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.release.evidence import Evidence
@@ -23,11 +22,10 @@ MISTAKES = 4  # of each class
 def brief(registry: Registry, version: str, evidence: Evidence) -> dict[str, Any]:
     table, main = evidence.candidate, {(row.dataset, row.id) for row in evidence.main}
     apart = sorted({row.dataset for row in table if row.counts and (row.dataset, row.id) not in main})
-    fakes = [(method_name(row.method, row.dataset), row.verdict == "fake") for row in table if row.fake]
+    fakes = [(row.method.lower() or f"the dataset '{row.dataset}'", row.verdict == "fake") for row in table if row.fake]
     totals, caught = Counter(method for method, _ in fakes), Counter(method for method, hit in fakes if hit)
     missed = sorted((m for m in totals if caught[m] < totals[m] / 2), key=lambda m: (caught[m] / totals[m], m))
     return {
-        "videos": len(main),
         "candidate": _rates(evidence.main),
         "production": _rates([row for row in evidence.production if (row.dataset, row.id) in main]),
         "apart": {name: _rates([row for row in table if row.dataset == name]) for name in apart},
@@ -53,7 +51,7 @@ def write_faces(registry: Registry, version: str, ids: Sequence[str], clips: Cli
 
 
 def _rates(table: Sequence[Score]) -> dict[str, float | None]:
-    rates = {}
+    rates: dict[str, float | None] = {"videos": len(table)}
     for name, fake in (("recall", True), ("false_positive_rate", False)):
         flags = [row.verdict == "fake" for row in table if row.fake == fake and row.counts]
         rates[name] = sum(flags) / len(flags) if flags else None

@@ -20,7 +20,7 @@ class GateSettings(Strict):
     rate_doubt: Share = Field(0.2, ge=0, le=1)  # the loss in either that the test videos have to rule out
     min_recall: Share = Field(0.25, ge=0, le=1)
     max_false_positive_rate: Share | None = Field(None, gt=0, le=1)
-    target: Share | None = Field(None, gt=0, lt=1)  # of false positives; `at` takes it from the operating point
+    fail_false_positive_rate: Share | None = Field(None, gt=0, le=1)  # a rate that is clearly above this fails
     max_abstentions: Share = Field(0.1, ge=0, le=1)
     max_seconds: float = Field(60, gt=0)  # for one video, on one core
     recompression_crf: int = Field(28, ge=1, le=51)
@@ -31,9 +31,11 @@ class GateSettings(Strict):
         return self.max_false_positive_rate or UNTARGETED_CEILING
 
     def at(self, point: OperatingPoint) -> Self:
-        """With the ceiling on false positives filled in. It is well above the target, which test data can miss."""
-        target = point.false_positive_rate
-        usual = min(1, round(target + max(target, LEAST_ROOM), 9)) if target else UNTARGETED_CEILING
-        return self.model_copy(
-            update={"max_false_positive_rate": self.max_false_positive_rate or usual, "target": target}
-        )
+        """With the limits on false positives filled in. The ceiling is well above the target, which a test can miss."""
+        if self.max_false_positive_rate or not (target := point.false_positive_rate):
+            return self.model_copy(update={"max_false_positive_rate": self.ceiling})
+        limits = {
+            "max_false_positive_rate": min(1, round(target + max(target, LEAST_ROOM), 9)),
+            "fail_false_positive_rate": self.fail_false_positive_rate or min(1, 2 * target),
+        }
+        return self.model_copy(update=limits)

@@ -44,8 +44,8 @@ def _on_the_test_set(evidence: Evidence, main: Columns, policy: GateSettings) ->
         yield bounded("recall", "its recall", recall, "≥", policy.min_recall, total)
     if alarms := flagged(table, False, ERROR):
         yield bounded("false positives", "its false-positive rate", alarms, "≤", policy.ceiling, total)
-        if policy.target:
-            yield _operating_point(alarms, policy.target)
+        if policy.fail_false_positive_rate:
+            yield _operating_point(alarms, policy.fail_false_positive_rate)
     if table:
         yield bounded("abstentions", "its share of abstentions", _abstained(table), "≤", policy.max_abstentions, total)
     if all(main.sizes):
@@ -90,11 +90,11 @@ def _better_than_chance(main: Columns, policy: GateSettings) -> Rule:
     return Rule("better than chance", outcome, says, value, f"> {limit:g}", len(main.id), interval, more)
 
 
-def _operating_point(alarms: Estimate, target: float) -> Rule:
+def _operating_point(alarms: Estimate, rate: float) -> Rule:
     """The ceiling leaves room for a small test's doubt, which a large one must not turn into room for false flags."""
-    missed = alarms.interval[0] > 2 * target
-    says = f"its false-positive rate is {'' if missed else 'not '}clearly over twice the target of {target:g}"
-    limit = f"not clearly > {2 * target:g}"
+    missed = alarms.interval[0] > rate
+    says = f"its false-positive rate is {'' if missed else 'not '}clearly over {rate:g}"
+    limit = f"not clearly > {rate:g}"
     return Rule(
         "operating point", "fail" if missed else "pass", says, alarms.value, limit, alarms.videos, alarms.interval
     )

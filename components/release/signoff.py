@@ -44,11 +44,11 @@ def _advice(state: State, version: str, gate: Mapping[str, Any]) -> str:
 def _findings(gate: Mapping[str, Any]) -> Iterator[str]:
     brief = gate["brief"]
     if rates := _rates(brief["candidate"]):
-        yield f"On {count(brief['videos'], 'test video')}, it {rates}."
+        yield f"On {count(brief['candidate']['videos'], 'test video')}, it {rates}."
     if rates := _rates(brief["production"]):
         yield f"{gate['against']}, which was in production, {rates}."
     for name, own in brief["apart"].items():
-        yield f"In '{name}', it {_rates(own)}."
+        yield f"On {count(own['videos'], 'video')} of '{name}', it {_rates(own)}."
     yield brief["data"]
     if missed := [f"{method} ({caught} of {total} caught)" for method, (caught, total) in brief["missed"].items()]:
         yield f"It misses most fakes of {some(missed, 8)}."

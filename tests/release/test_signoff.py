@@ -75,7 +75,7 @@ def test_the_findings_in_words(registry):
     assert sign_off(registry.read(), "v2")[1:] == [
         "On 14 test videos, it catches 75 of 100 fakes and flags 10 of 100 real videos.",
         "v1, which was in production, catches 50 of 100 fakes and flags 20 of 100 real videos.",
-        "In 'held', it catches 25 of 100 fakes.",
+        "On 4 videos of 'held', it catches 25 of 100 fakes.",
         "Against the data of v1, it adds 1 video of 'new'; it drops 1 video of 'd'; it relabels 1 video of 'd'.",
         "It misses most fakes of lips (1 of 4 caught).",
     ]
