@@ -15,7 +15,7 @@ MAX_BYTES = 512 * 2**20
 HEADER_WITHIN = 50  # rows
 SEPARATORS = ",;\t|"
 COLUMNS = {
-    "path": "path file filename filepath video videopath videoname image imagepath",
+    "path": "path file filename filepath video videopath image imagepath videoname",
     "label": "label class",
     "is_fake": "isfake",
     "is_real": "isreal",
