@@ -147,6 +147,11 @@ class Stream:
         varies = self.recipe.augment.active or (self.needs_motion and self.recipe.twins)
         return self.blueprint.frozen and not varies
 
+    @property
+    def learns_wear(self) -> bool:
+        """Stored twins are always worn."""
+        return bool(self.recipe.augment.wear or (self.cacheable and self.recipe.twins))
+
     def record(self) -> dict[str, Any]:
         """All that its training depends on, as JSON."""
         parts = {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}

@@ -30,7 +30,7 @@ def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache, weights: M
         train = [video for video in train if video.dataset not in easy]
     twins = twin_shares(train, stream)
     copies = _copies([video for video in train if not video.fake], twins, stream)
-    whole = witnesses(videos, "train", worn_too=True) if stream.recipe.folds else []
+    whole = witnesses(videos, "train") if stream.recipe.folds else []
     cache.fill((video.id for video in [*val, *copies, *whole]), [stream.input])
     return Examples(
         cache.folder(stream.input),

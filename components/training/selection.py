@@ -14,6 +14,7 @@ from reelgate.components.data.manifest import Video, methods_in
 from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.evaluation.observations import Observation, properties
+from reelgate.components.evaluation.robustness import sample
 from reelgate.components.evaluation.running import run_model
 from reelgate.components.evaluation.scores import ties_of
 from reelgate.components.inference.bundle import Bundle
@@ -24,9 +25,13 @@ from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Means, load_means
 from reelgate.components.training.stand_ins import judged, witnesses
-from reelgate.components.training.thresholds import threshold_across
+from reelgate.components.training.thresholds import Real, threshold_across
 from reelgate.components.video.clips import Footage
 from reelgate.components.video.copies import original_id
+from reelgate.components.video.damage import Damage
+
+HARSH = Damage("h264", 38)
+MOST_RECOMPRESSED = 60  # real videos of each dataset
 
 
 def rank(
@@ -83,25 +88,24 @@ def build(
     networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
     bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
 
-    # A model that never learned from worn pictures would take them all for fakes.
-    worn_too = bool(false_positives) and any(s.recipe.augment.wear or s.recipe.folds for s in streams.values())
-    deciding, watching = judged(videos, "val"), witnesses(videos, "val", worn_too)
-    means, face_sizes = _score(Predictor(bundle), watching, clips)
+    predictor, deciding, watching = Predictor(bundle), judged(videos, "val"), witnesses(videos, "val")
+    means, face_sizes = _look_at(predictor, watching, clips)
     validating = [video for video in watching if video.id == original_id(video.id)]
     if all((results / key / OUT_OF_FOLD).exists() for key in point.trainings.values()):
         deciding += judged(videos, "train")
-        watching += witnesses(videos, "train", worn_too)
+        watching += witnesses(videos, "train")
         for name, key in point.trainings.items():
             means[name] |= load_means(results / key / OUT_OF_FOLD)
 
     scoring = calibrate(point.weights, FaceTable.of_videos(deciding, means))
-    table = FaceTable.of_videos(watching, means)
-    scores = dict(zip((video.id for video in watching), table.by_video(table.scores(scoring)).tolist(), strict=True))
+    scores = _scores(watching, means, scoring)
     if false_positives:
-        reals = [video for video in watching if not video.fake and not np.isnan(scores[video.id])]
-        sources = [video.dataset + video.id.removeprefix(original_id(video.id)) for video in reals]
-        threshold = threshold_across(np.array([scores[video.id] for video in reals]), sources, false_positives)
-        scoring = replace(scoring, threshold=threshold)
+        reals = [Real(scores[v.id], v.dataset, v.still, v.id.partition(".")[2]) for v in watching if not v.fake]
+        # A model that never learned from damaged pictures takes them all for fakes, and would be left with no recall.
+        if any(stream.learns_wear for stream in streams.values()):
+            reals += _recompressed(predictor, [video for video in validating if not video.fake], clips, scoring)
+        scored = [real for real in reals if not np.isnan(real.score)]
+        scoring = replace(scoring, threshold=threshold_across(scored, false_positives))
     observations = [
         Observation(v.id, v.label, scoring.verdict(scores[v.id]), scores[v.id], **properties(v, face_sizes[v.id]))
         for v in validating
@@ -109,13 +113,26 @@ def build(
     return replace(bundle, scoring=scoring), observations
 
 
-def _score(
-    predictor: Predictor, videos: Sequence[Video], clips: ClipCache
+def _recompressed(predictor: Predictor, reals: Sequence[Video], clips: ClipCache, scoring: Scoring) -> list[Real]:
+    """They stand for footage from elsewhere, which looks more fake to a model than its own validation data does."""
+    datasets = ([video for video in reals if video.dataset == name] for name in {video.dataset for video in reals})
+    chosen = [video for own in datasets for video in sample(own, MOST_RECOMPRESSED)]
+    scores = _scores(chosen, _look_at(predictor, chosen, clips, HARSH)[0], scoring)
+    return [Real(scores[video.id], video.dataset, video.still, HARSH.kind) for video in chosen]
+
+
+def _scores(videos: Sequence[Video], means: Mapping[str, Means], scoring: Scoring) -> dict[str, float]:
+    table = FaceTable.of_videos(videos, means)
+    return dict(zip((video.id for video in videos), table.by_video(table.scores(scoring)).tolist(), strict=True))
+
+
+def _look_at(
+    predictor: Predictor, videos: Sequence[Video], clips: ClipCache, damage: Damage | None = None
 ) -> tuple[dict[str, Means], dict[str, float]]:
     """Each stream's outputs, and the size of each video's face."""
     means: dict[str, Means] = {name: {} for name in predictor.bundle.streams}
     face_sizes = {}
-    for content_id, look in run_model(predictor, sorted(video.id for video in videos), clips, _look):
+    for content_id, look in run_model(predictor, sorted(video.id for video in videos), clips, _look, damage):
         faces, face_sizes[content_id] = look or ({}, 0.0)
         for face, outputs in faces.items():
             for name, mean in outputs.items():

@@ -17,11 +17,10 @@ def judged(videos: Sequence[Video], split: str) -> list[Video]:
     return [copy for video in side for copy in (_worn(video), _twin(video))]
 
 
-def witnesses(videos: Sequence[Video], split: str, worn_too: bool) -> list[Video]:
-    """Those, and every other real video that tells where the threshold belongs, as it is and worn."""
+def witnesses(videos: Sequence[Video], split: str) -> list[Video]:
+    """Those, and every other real video that tells where the threshold belongs."""
     reals = [video for video in videos if video.split == split and not video.fake and video.dataset != REVIEWED]
-    found = [*judged(videos, split), *reals, *(_worn(video) for video in reals if worn_too)]
-    return list({video.id: video for video in found}.values())
+    return list({video.id: video for video in [*judged(videos, split), *reals]}.values())
 
 
 def _worn(video: Video) -> Video:

@@ -1,6 +1,8 @@
 """Where real ends and fake begins."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -8,8 +10,17 @@ from scipy.special import expit
 
 from reelgate.components.inference.fusion import log_odds
 
-LEAST_SOURCE = 8  # real videos. Fewer tell too little of their source, and count only among all
+LEAST_SOURCE = 8  # real videos of one dataset. Fewer count only among all videos, or all stills
 TAIL = 3  # real videos above a threshold, from which on their ranks are steady enough to set it
+
+
+class Real(NamedTuple):
+    """A real video's score, and where it comes from."""
+
+    score: float
+    dataset: str
+    still: bool
+    altered: str = ""  # what was done to it
 
 
 def best_threshold(fake: np.ndarray, scores: np.ndarray) -> float:
@@ -35,7 +46,11 @@ def threshold_for(reals: np.ndarray, rate: float) -> float:
     return float(edge + 1e-9)
 
 
-def threshold_across(reals: np.ndarray, sources: Sequence[str], rate: float) -> float:
+def threshold_across(reals: Sequence[Real], rate: float) -> float:
     """Each source of footage shifts the scores, so the rate has to hold in the one that looks most fake."""
-    parts = (reals[np.array(sources) == source] for source in set(sources))
-    return max(threshold_for(part, rate) for part in [reals, *(part for part in parts if len(part) >= LEAST_SOURCE)])
+    kinds, datasets = defaultdict(list), defaultdict(list)
+    for real in reals:
+        kinds[real.still, real.altered].append(real.score)
+        datasets[real.still, real.altered, real.dataset].append(real.score)
+    sources = [*kinds.values(), *(scores for scores in datasets.values() if len(scores) >= LEAST_SOURCE)]
+    return max(threshold_for(np.array(scores), rate) for scores in sources)

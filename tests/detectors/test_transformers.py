@@ -130,5 +130,5 @@ def test_no_score_out_of_fold_comes_from_a_fit_that_saw_its_group(small, tmp_pat
     loop.train(replace(job, folder=tmp_path))
     scored = load_means(tmp_path / OUT_OF_FOLD)
     assert overlaps == [set()] * 4
-    assert {name[:32] for name in scored} == {example.id for example in job.examples.train}
+    assert set(scored) == {example.id for example in job.examples.train}
     assert all(np.isfinite(faces[0]).all() for faces in scored.values())

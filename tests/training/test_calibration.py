@@ -10,7 +10,7 @@ from reelgate.components.training.calibration import calibrate, fit
 from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point
 from reelgate.components.training.selection import validation_figures
-from reelgate.components.training.thresholds import best_threshold, threshold_across, threshold_for
+from reelgate.components.training.thresholds import Real, best_threshold, threshold_across, threshold_for
 
 
 def test_fusion_by_hand():
@@ -91,10 +91,13 @@ def test_with_enough_real_videos_no_more_are_flagged_than_the_target(reals, rate
     assert np.mean(np.array(reals) >= threshold_for(np.array(reals), rate)) <= rate
 
 
-def test_many_easy_stills_do_not_pull_the_threshold_below_that_of_the_videos():
-    stills, videos = np.linspace(0.01, 0.1, 500), np.linspace(0.3, 0.6, 10)
-    sources = ["portraits"] * 500 + ["ff"] * 10
-    assert threshold_across(np.concatenate([stills, videos]), sources, 0.1) == threshold_for(videos, 0.1) > 0.55
+@pytest.mark.parametrize(
+    ("number", "source"), [(4, ("ff", False)), (8, ("other", True)), (4, ("portraits", True, "h264"))]
+)
+def test_many_easy_stills_do_not_pull_the_threshold_below_that_of_a_few_from_another_source(number, source):
+    few = np.linspace(0.3, 0.6, number)
+    reals = [Real(score, "portraits", True) for score in np.linspace(0.01, 0.1, 500)]
+    assert threshold_across(reals + [Real(score, *source) for score in few], 0.1) == threshold_for(few, 0.1) > 0.55
 
 
 def test_selection_does_not_reward_abstaining():
