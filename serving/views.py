@@ -11,12 +11,13 @@ from fastapi.responses import FileResponse
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, read_cached
+from reelgate.components.common.strict import dotted
 from reelgate.components.common.tables import export
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.findings import AUDITED, FINDINGS, audit_keys, page
 from reelgate.components.data.manifest import summary
 from reelgate.components.release.history import in_words, last_release
-from reelgate.components.release.registry import FIGURES, RANKING, settings_of
+from reelgate.components.release.registry import FIGURES, RANKING
 from reelgate.components.release.signoff import sign_off, standing
 from reelgate.components.release.warnings import concerns, in_history
 from reelgate.serving.runtime import Runtime
@@ -74,7 +75,11 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
         if not (card and figures and (known := registry.read()["models"].get(model))):
             raise HTTPException(404, f"This service does not have the files of {model}.")
         facts = {"model": model, **{name: known[name] for name in ("detector", "data", "test")}}
-        return facts | {"threshold": card["threshold"], "rates": figures["rates"], "settings": settings_of(card)}
+        return facts | {
+            "threshold": card["threshold"],
+            "rates": figures["rates"],
+            "settings": dict(dotted(card["settings"])),
+        }
 
     @app.get("/api/models/{model}/faces", **console, responses=problems(400))
     def faces(model: Version) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.strict import dotted
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import of_dataset
 from reelgate.components.data.store import Store
@@ -12,7 +13,7 @@ from reelgate.components.evaluation.comparison import auc_gain, flagged_more
 from reelgate.components.evaluation.metrics import Columns
 from reelgate.components.evaluation.scores import Score, testable, unseen
 from reelgate.components.release.evidence import Evidence
-from reelgate.components.release.registry import Registry, settings_of
+from reelgate.components.release.registry import Registry
 from reelgate.components.release.signoff import standing
 
 ERROR = 0.05
@@ -28,7 +29,7 @@ def compare(registry: Registry, versions: Sequence[str], dataset: str | None, cl
     holdouts = sorted({video.dataset for video in videos if video.role == "holdout"})
     if not (videos := Evidence.main_of(videos, holdouts)):
         raise ReelgateError(f"No test video is new to all of {', '.join(versions)}. Add other footage as a holdout.")
-    tables, settings = [book.scores(videos) for book in books], [settings_of(book.card) for book in books]
+    tables, settings = [book.scores(videos) for book in books], [dict(dotted(book.card["settings"])) for book in books]
     names = sorted(
         {name for own in settings for name in own if any(other.get(name) != own[name] for other in settings)}
     )

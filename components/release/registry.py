@@ -1,6 +1,6 @@
 """Model versions, which one is in production, and how it got there. Reading it needs no BentoML."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from filelock import FileLock
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import digest, file_hash, now, read_json, read_versioned, write_json
 from reelgate.components.common.lock import actor
-from reelgate.components.common.strict import dotted
 from reelgate.components.common.workspace import CARD, WEIGHTS, Workspace
 
 FORMAT = 2
@@ -104,11 +103,6 @@ def withdrawn_as(state: State, version: str) -> str | None:
     models = state["models"]
     same = (name for name, model in models.items() if model["bundle"] == models[version]["bundle"])
     return next((name for name in same if models[name]["withdrawn"]), None)
-
-
-def settings_of(card: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's settings, by their dotted names."""
-    return dict(dotted(card["settings"]))
 
 
 def contents_of(folder: Path) -> str:
