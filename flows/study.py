@@ -16,8 +16,8 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import page as audit_page
 from reelgate.components.data.manifest import Video, in_scope
 from reelgate.components.data.measures import measure
-from reelgate.components.data.splits import DISPUTED
 from reelgate.components.data.store import Store
+from reelgate.components.evaluation.scores import testable
 from reelgate.components.studies import findings, page
 from reelgate.components.studies.catalogue import STUDIES, find_study
 from reelgate.components.studies.costs import costs
@@ -42,7 +42,7 @@ def run_study(
         check_downloads(trainings)
         say("Find faces and audit the data", "bold")
         videos, notes = _audited(store, params, inputs_of(trainings), asked.with_test)
-        holdouts = [v for v in store.current() if v.role == "holdout" and not v.problem and v.aside != DISPUTED]
+        holdouts = [video for video in testable(store.current()) if video.role == "holdout"]
         holdouts = holdouts if study.holdouts else []
         ClipCache(workspace, params.sweep).fill((video.id for video in holdouts), inputs_of(trainings))
         say("Train and test", "bold")

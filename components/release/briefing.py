@@ -11,10 +11,12 @@ from reelgate.components.common.errors import UnreadableError, count
 from reelgate.components.common.files import atomic
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.measures import FACES
+from reelgate.components.evaluation.comparison import flagged
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.release.evidence import Evidence
 from reelgate.components.release.lineage import videos_of
 from reelgate.components.release.registry import Registry
+from reelgate.components.release.rule import ERROR
 
 MISTAKES = 4  # of each class
 
@@ -53,8 +55,7 @@ def write_faces(registry: Registry, version: str, ids: Sequence[str], clips: Cli
 def _rates(table: Sequence[Score]) -> dict[str, float | None]:
     rates: dict[str, float | None] = {"videos": len(table)}
     for name, fake in (("recall", True), ("false_positive_rate", False)):
-        flags = [row.verdict == "fake" for row in table if row.fake == fake and row.counts]
-        rates[name] = sum(flags) / len(flags) if flags else None
+        rates[name] = found.value if (found := flagged(table, fake, ERROR)) else None
     return rates
 
 

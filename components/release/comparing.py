@@ -51,7 +51,7 @@ def compare(registry: Registry, versions: Sequence[str], dataset: str | None, cl
 def _figures(table: Sequence[Score]) -> dict[str, Any]:
     counted = Columns.counted(table)
     rates = {name: value for rate in RATES for name, value in counted.rate(rate).items()}
-    return {**Columns.of(table).auc(), **rates, "abstained": sum(row.abstained for row in table)}
+    return {**counted.scored.auc(), **rates, "abstained": sum(row.abstained for row in table)}
 
 
 def _gains(ours: Sequence[Score], theirs: Sequence[Score]) -> Mapping[str, Any]:
