@@ -17,7 +17,7 @@ MODULES = {
     "profile": "video",
     "head": "networks",
     "backends": "networks",
-    "gpu": "networks",
+    "gpu": "gpu",
     "grid": "sweeps",
     "growth": "sweeps",
     "scale": "sweeps",
@@ -40,12 +40,12 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.names) - set(MODULES):
         parser.error(f"there is no benchmark '{unknown.pop()}'")
-    if not options.samples or not options.samples.is_dir():
+    if options.names != ["gpu"] and not (options.samples and options.samples.is_dir()):
         parser.error("name the folder of sample footage with --samples; docs/performance.md describes it")
     os.environ.update(NO_TELEMETRY | os.environ)
     print(json.dumps({"cores": cores(), "device": best_device().type}))
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.names or MODULES:
             benchmark = getattr(import_module(f"benchmarks.{MODULES[name]}"), name)
-            figures = json.dumps({name: benchmark(Setting(options.samples.resolve(), Path(scratch)))})
+            figures = json.dumps({name: benchmark(Setting(Path(options.samples or scratch).resolve(), Path(scratch)))})
             print(json.dumps(json.loads(figures, parse_float=lambda text: float(f"{float(text):.4g}"))), flush=True)

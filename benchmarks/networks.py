@@ -1,38 +1,23 @@
-"""The capsule head, other ways to run the networks, and what a GPU adds."""
+"""The capsule head, and other ways to run the networks."""
 
-import os
-import zlib
 from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
-from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
 
 from benchmarks.baselines import LoopedCapsules
 from benchmarks.common import (
-    ONE_POINT,
     Figures,
     Setting,
-    faceforensics,
     fastest,
-    quick,
     timed,
     untrained_bundle,
-    workers,
 )
-from benchmarks.video import CROPS
 from reelgate.components.common.compute import best_device, mixed_precision, one_thread
-from reelgate.components.common.parallel import cores
 from reelgate.components.layers.capsules import CapsuleHead
-from reelgate.components.training import jobs, loop
-from reelgate.components.training.sweep import make_jobs
-from reelgate.components.video.clips import read_clips
-from reelgate.components.video.mtcnn import ON_GPU
 
 # Trunk channels, the side of its maps, and the capsules' width.
 HEADS = {"quick spatial": (128, 24, 16), "quick temporal": (128, 14, 16), "paper": (256, 28, 64)}
@@ -106,45 +91,3 @@ def backends(setting: Setting) -> Figures:
                 "largest_difference": (run(pixels) - network(pixels)).abs().max().item(),
             }
     return figures
-
-
-def gpu(setting: Setting) -> Figures:
-    """Training at the paper's sizes on ResNet-18: mixed precision, and several trials on one GPU."""
-    if best_device().type != "cuda":
-        return {"skipped": "there is no GPU"}
-    workspace, videos = faceforensics(setting)
-    sizes = {"size": 224, "capsule_width": 64, "training": {"epochs": 6, "draws": 32, "batch": 64}}
-    job = next(iter(make_jobs(workspace, videos, quick(**ONE_POINT, **sizes)[1][:1], 0).values()))
-    pictures = 6 * 32 * len(job.examples.train)
-
-    def rate(trials: int, mixed: bool) -> float:
-        with workers(trials) as pool:
-            for run in ("warm", "timed"):
-                copies = [replace(job, folder=job.folder / f"{run}{trials}{mixed}{n}") for n in range(trials)]
-                seconds = timed(lambda copies=copies: list(pool.map(partial(_train, mixed=mixed), copies)))[0]
-        return trials * pictures / seconds
-
-    rates = {"float32": rate(1, False), "mixed": rate(1, True), "mixed, four trials": rate(4, True)}
-    figures = {name: {"pictures_per_second": value, "speed": value / rates["float32"]} for name, value in rates.items()}
-    return figures | {"finding faces": _faces_on_gpu([Path(video.path) for video in videos])}
-
-
-def _faces_on_gpu(paths: list[Path]) -> Figures:
-    runs = []
-    for switch in "01":
-        with patch.dict(os.environ, {ON_GPU: switch}), workers() as pool:
-            list(pool.map(_crops, paths[: 2 * cores()]))
-            runs.append(timed(lambda pool=pool: list(pool.map(_crops, paths))))
-    (cpu, ours), (on_gpu, theirs) = runs
-    same = sum(a == b for a, b in zip(ours, theirs, strict=True)) / len(paths)
-    return {"cpu_seconds": cpu, "gpu_seconds": on_gpu, "speed": cpu / on_gpu, "videos_with_equal_crops": same}
-
-
-def _crops(path: Path) -> int:
-    return zlib.crc32(read_clips(path, [CROPS]).clips[CROPS].pixels.tobytes())
-
-
-def _train(job: jobs.Job, mixed: bool) -> None:
-    precision = mixed_precision if mixed else nullcontext
-    with patch.object(loop, "mixed_precision", precision), patch.object(jobs, "mixed_precision", precision):
-        loop.train(job)

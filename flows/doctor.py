@@ -15,6 +15,7 @@ import httpx
 import torch
 
 from reelgate.components.cluster.connection import connected
+from reelgate.components.common.compute import required_gpu
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
@@ -69,15 +70,10 @@ def examine(workspace: Workspace | None) -> Iterator[Check]:
 
 
 def _gpu() -> Found:
-    if torch.cuda.is_available():
-        try:
-            torch.ones(8, 8, device="cuda").matmul(torch.ones(8, 8, device="cuda")).sum().item()
-        except RuntimeError as error:
-            return "problem", str(error).splitlines()[0], "Install a build of PyTorch for this card and driver."
+    listed = shutil.which("nvidia-smi") and not subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode
+    if listed or torch.cuda.is_available():
+        required_gpu()
         return "ok", f"{torch.cuda.device_count()} × {torch.cuda.get_device_name()}", ""
-    if shutil.which("nvidia-smi") and not subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode:
-        fix = "Install a CUDA build of PyTorch that the driver supports, and check CUDA_VISIBLE_DEVICES."
-        return "problem", f"there is a GPU, but PyTorch {torch.__version__} cannot use it", fix
     return "warning", "none on this machine", "The quick preset needs none. For paper, use a GPU or set sweep.address."
 
 
@@ -132,11 +128,13 @@ def _remote(workspace: Workspace | None, params: Params) -> Found:
 def _ray(params: Params) -> Found:
     with connected(params.sweep.address):
         from reelgate.components.cluster.capacity import Demand, live_nodes, trial_needs
-        from reelgate.components.cluster.tasks import check_nodes
+        from reelgate.components.cluster.tasks import check_gpus, check_nodes
 
         Demand("A trial", trial_needs(params.sweep), params.sweep)
         nodes = live_nodes()
         check_nodes()
+        if trial_needs(params.sweep)["GPU"] or params.sweep.gpus_per_scorer:
+            check_gpus(required_gpu)
     totals = ", ".join(f"{sum(node.get(name, 0) for node in nodes):g} {name}s" for name in ("CPU", "GPU"))
     return "ok", f"{len(nodes)} nodes with {totals}" if params.sweep.address else f"starts here, with {totals}", ""
 

@@ -1,5 +1,6 @@
 """One model in worker processes. A file that crashes or hangs one costs its own request, and a new worker."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -28,6 +29,7 @@ class Pool:
         """Every worker has loaded the model and scored its probe when this returns."""
         self.version, self._niceness = version, niceness
         self._lock, self._users, self._retired = threading.Lock(), 0, False
+        self._numbers = itertools.count()  # of its workers, which take the GPUs in turn
         self._idle: list[Worker] = []
         # Our own copy, so that a worker can be replaced whatever becomes of the stored model.
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -74,7 +76,8 @@ class Pool:
         worker = Worker(SCORING)
         try:
             worker.call(os.nice, self._niceness)
-            if isinstance(worker.call(_call, "prove", self._folder, self.version, seconds=LOAD_SECONDS), Crash):
+            proof = worker.call(_call, "prove", self._folder, self.version, next(self._numbers), seconds=LOAD_SECONDS)
+            if isinstance(proof, Crash):
                 raise ReelgateError(f"{self.version} crashes or hangs on its probe. Use another model.")
         except BaseException:
             worker.stop()

@@ -11,6 +11,7 @@ import facenet_pytorch  # noqa: F401
 import timm  # noqa: F401
 import torch
 
+from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.evaluation.explanation import explain_faces
 from reelgate.components.evaluation.observations import properties
@@ -19,14 +20,18 @@ from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import check_probe
 from reelgate.components.video.clips import read_clips
 
+_number = 0  # of this worker in its pool
+
 
 @cache
 def _predictor(folder: Path, version: str) -> Predictor:
     torch.set_num_threads(1)
-    return Predictor(Bundle.load(folder), version)
+    return Predictor(Bundle.load(folder), version, best_device(_number))
 
 
-def prove(folder: Path, version: str) -> None:
+def prove(folder: Path, version: str, number: int) -> None:
+    global _number
+    _number = number
     check_probe(folder, _predictor(folder, version))
 
 

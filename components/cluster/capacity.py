@@ -13,7 +13,7 @@ from reelgate.components.common.progress import say
 
 Resources = Mapping[str, float]
 LOOK_SECONDS, ANSWER_SECONDS = 5, 20
-MOST_THREADS = 8
+MOST_THREADS, MOST_LOADERS = 8, 16
 
 
 def live_nodes() -> list[Resources]:
@@ -34,6 +34,13 @@ def wide_needs(settings: SweepSettings) -> dict[str, float]:
     if needs["GPU"] or "cpus_per_trial" in settings.model_fields_set:
         return needs
     return needs | {"CPU": min(MOST_THREADS, max(1, *(int(node.get("CPU", 0)) for node in live_nodes())))}
+
+
+def cores_beside(gpus: float) -> int:
+    """On a node: the share of its cores that goes with a share of its GPUs. One core cannot feed a GPU."""
+    here = ray.get_runtime_context().get_node_id()
+    node = next(node["Resources"] for node in ray.nodes() if node["NodeID"] == here)
+    return min(MOST_LOADERS, int(node.get("CPU", 0) * gpus / node["GPU"])) if gpus else 0
 
 
 class Demand:

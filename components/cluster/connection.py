@@ -45,6 +45,7 @@ def connected(address: str | None) -> Iterator[None]:
                 ray.init(
                     "local",
                     num_cpus=cores(),
+                    num_gpus=0 if sys.platform == "darwin" else None,  # Ray counts Apple's, which is no CUDA device
                     include_dashboard=False,
                     log_to_driver=False,
                     object_store_memory=OBJECT_STORE_BYTES,

@@ -61,6 +61,7 @@ def in_batches(
         fn_kwargs={"work": ray.put(pickle.dumps(work)), "code": installed_code()},
         num_cpus=1,
         num_gpus=settings.gpus_per_scorer,
+        max_calls=0,  # or a task with a GPU gets a new process, which loads the model again
     )
     arrived: queue.Queue = queue.Queue()
 
@@ -96,9 +97,22 @@ def check_nodes() -> None:
             raise ReelgateError(f"A node cannot run reelgate: {cause}. Install it there, and set {WORK}.") from None
 
 
+def check_gpus(check: Callable[[], Any]) -> None:
+    """Run a check on each node that has a GPU free."""
+    task: Any = ray.remote(num_cpus=0, num_gpus=0.01)(_packed)
+    places = [_on(node) for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    started = [task.options(scheduling_strategy=place).remote(check, installed_code()) for place in places]
+    for done in ray.wait(started, num_returns=len(started), timeout=60)[0] if started else ():
+        _opened(ray.get(done))
+
+
+def _on(node: dict[str, Any]) -> NodeAffinitySchedulingStrategy:
+    return NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+
+
 def _on_each_node(work: Callable[[], Any]) -> list[Any]:
     task: Any = ray.remote(num_cpus=0)(_packed)
-    places = [NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in ray.nodes() if node["Alive"]]
+    places = [_on(node) for node in ray.nodes() if node["Alive"]]
     started = [task.options(scheduling_strategy=place).remote(work, installed_code()) for place in places]
     return ray.wait(started, num_returns=len(started), timeout=60)[0]
 

@@ -1,16 +1,34 @@
 """Where PyTorch and OpenCV do their arithmetic."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import cv2
 import torch
 
+from reelgate.components.common.errors import ReelgateError, first_line
+
 cv2.setNumThreads(1)  # its pictures here are small, and files run side by side
+CPU = torch.device("cpu")
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def best_device(number: int = 0) -> torch.device:
+    """Workers that are numbered take the GPUs in turn."""
+    return torch.device("cuda", number % torch.cuda.device_count()) if torch.cuda.is_available() else CPU
+
+
+def required_gpu() -> torch.device:
+    """For work that was given a GPU, and would take many times as long without."""
+    try:
+        torch.ones(8, 8, device="cuda").matmul(torch.ones(8, 8, device="cuda")).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        raise ReelgateError(
+            f"{os.uname().nodename} has a GPU that PyTorch {torch.__version__} cannot use ({first_line(error)}). "
+            "Install a driver and a CUDA build of PyTorch that fit each other, and check LD_LIBRARY_PATH and "
+            "CUDA_VISIBLE_DEVICES; or set sweep.gpus_per_trial and sweep.gpus_per_scorer to 0."
+        ) from None
+    return best_device()
 
 
 @contextmanager
@@ -35,4 +53,5 @@ def mixed_precision(device: torch.device) -> torch.autocast:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    # A CUDA graph cannot be recorded with the cache of converted weights.
+    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=device.type != "cuda")

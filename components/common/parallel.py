@@ -9,10 +9,15 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 TRANSFERS = 8  # files on their way to or from a remote at once
+GRANTS = ("SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NP", "NCPUS", "LSB_DJOB_NUMPROC")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that we may use, by our affinity and by a container's or a batch scheduler's limit."""
+    from joblib import cpu_count  # reads the control groups, which Python does not
+
+    granted = [int(value) for name in GRANTS if (value := os.environ.get(name, "")).isdigit() and int(value)]
+    return min([cpu_count(), *granted])
 
 
 def in_threads(

@@ -61,7 +61,7 @@ class Blueprint(Strict):
     def head(self, channels: int) -> nn.Module:
         """The second half, on a trunk with this many channels."""
 
-    def loss(self, head: Any, features: Tensor, fake: Tensor, progress: float) -> Tensor:
+    def loss(self, head: Any, features: Tensor, fake: Tensor, progress: Tensor) -> Tensor:
         """`progress` goes from 0 to 1 during training."""
         return label_loss(head(features), fake)
 

@@ -4,7 +4,6 @@ After "Deep fake detection using a sparse auto encoder with a graph capsule dual
 no graph. Here the nodes are the patches of a crop.
 """
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -70,10 +69,10 @@ class GraphNet(Blueprint):
     def head(self, channels: int) -> GraphCapsules:
         return GraphCapsules(self.grid, self.patch, self.code, self.hidden, self.routing_iterations)
 
-    def loss(self, head: GraphCapsules, features: Tensor, fake: Tensor, progress: float) -> Tensor:
+    def loss(self, head: GraphCapsules, features: Tensor, fake: Tensor, progress: Tensor) -> Tensor:
         codes = head.autoencoder(features)
         local, overall = head.branches(codes)
-        ramp = math.exp(-5 * (1 - min(2 * progress, 1)) ** 2)  # full from halfway
+        ramp = torch.exp(-5 * (1 - (2 * progress).clamp(max=1)) ** 2)  # full from halfway
         return (
             label_loss(local, fake)
             + self.consistency * ramp * mse_loss(local.softmax(dim=1), overall.softmax(dim=1))

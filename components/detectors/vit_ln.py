@@ -39,7 +39,7 @@ class VitLn(Blueprint):
     def head(self, channels: int) -> OnSphere:
         return OnSphere(channels, self.scale)
 
-    def loss(self, head: OnSphere, features: Tensor, fake: Tensor, progress: float) -> Tensor:
+    def loss(self, head: OnSphere, features: Tensor, fake: Tensor, progress: Tensor) -> Tensor:
         alignment, uniformity = alignment_and_uniformity(normalize(features.float()), fake)
         return label_loss(head(features), fake) + ALIGNMENT * alignment + UNIFORMITY * uniformity
 

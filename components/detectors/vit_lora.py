@@ -40,7 +40,7 @@ class VitLora(Blueprint):
     def head(self, channels: int) -> TokenHead:
         return TokenHead(channels)
 
-    def loss(self, head: TokenHead, features: Tensor, fake: Tensor, progress: float) -> Tensor:
+    def loss(self, head: TokenHead, features: Tensor, fake: Tensor, progress: Tensor) -> Tensor:
         outputs = head(features)
         real, forged = outputs[:, 1, 0].unflatten(0, (-1, 2)).unbind(dim=1)
         # Within a pair the person and the camera cancel, and the forgery is all that is left.

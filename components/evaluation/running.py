@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
-import torch
-
 from reelgate.components.cluster.connection import connected
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.compute import CPU, required_gpu
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.parallel import TRANSFERS, in_threads
 from reelgate.components.common.progress import track
@@ -85,7 +84,7 @@ class _Scorer(Generic[Result]):
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.bundle, device=None if self.on_gpu else torch.device("cpu"))
+        return Predictor(self.bundle, device=required_gpu() if self.on_gpu else CPU)
 
     def __call__(self, offered: tuple[str, Remote | None]) -> Result | None:
         content_id, video = offered

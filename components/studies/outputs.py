@@ -7,9 +7,7 @@ import numpy as np
 from safetensors.torch import load_file
 
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.compute import one_thread
 from reelgate.components.common.files import atomic
-from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache, is_whole_array
@@ -49,11 +47,6 @@ def _missing(job: Job) -> list[tuple[Example, str]]:
 def _store(job: Job, missing: Sequence[tuple[Example, str]]) -> None:
     worker = Worker(job)
     worker.network.load_state_dict(load_file(job.folder / LEARNED), strict=False)
-
-    @one_thread()
-    def work(item: tuple[Example, str]) -> None:
+    for item, outputs in zip(missing, worker.outputs([example for example, _ in missing]), strict=True):
         with atomic(output_file(job, *item)) as scratch:
-            np.save(scratch, worker.outputs(item[0]))
-
-    for _ in in_threads(work, missing):
-        pass
+            np.save(scratch, outputs)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import torch
+
 from reelgate.components.cluster.node import require_code, work_folder
 from reelgate.components.common.files import atomic, remove
 from reelgate.components.common.parallel import TRANSFERS, in_threads
@@ -24,7 +26,7 @@ class Away:
     scope: str  # the nodes' folder for this workspace, whose pictures all its trials share
     code: str
 
-    def train(self, job: Job, until: int, report: Callable[[Epoch], None]) -> None:
+    def train(self, job: Job, until: int, report: Callable[[Epoch], None], device: torch.device) -> None:
         """On the node."""
         require_code(self.code)
         pixels, shared = work_folder(self.scope) / job.examples.pixels.name, self.transfer.shared(job.examples.pixels)
@@ -34,7 +36,7 @@ class Away:
             pass
         with tempfile.TemporaryDirectory(dir=work_folder(self.scope)) as scratch:
             here = replace(job, folder=Path(scratch) / "trial", examples=replace(job.examples, pixels=pixels))
-            here = with_features({"": here}, work_folder(self.scope), math.inf, maps_too=False)[""]
+            here = with_features({"": here}, work_folder(self.scope), math.inf, device, maps_too=False)[""]
             self._unpack(job, here.folder)
             here.mend()
 
@@ -43,7 +45,7 @@ class Away:
                     self._pack(job, here.folder)
                 report(point)
 
-            train(here, until, save)
+            train(here, until, save, device)
             self._pack(job, here.folder)
 
     def collect(self, job: Job) -> None:

@@ -20,10 +20,12 @@ from reelgate.components.training.batches import stored
 from reelgate.components.training.jobs import CODE, Job, encode
 
 
-def with_features(jobs: Mapping[str, Job], caches: Path, budget: float, maps_too: bool = True) -> dict[str, Job]:
+def with_features(
+    jobs: Mapping[str, Job], caches: Path, budget: float, device: torch.device | None = None, maps_too: bool = True
+) -> dict[str, Job]:
     """The jobs, reading stored features for as many of their inputs as fit in `budget` bytes."""
-    root, result = caches / "features", dict(jobs)
-    maps_too &= best_device().type == "cpu"  # a GPU runs the trunk faster than a disk could deliver its maps
+    root, result, device = caches / "features", dict(jobs), device or best_device()
+    maps_too &= device.type == "cpu"  # a GPU runs the trunk faster than a disk could deliver its maps
     sharing = defaultdict(list)
     for key, job in jobs.items():
         if (spec := job.stream.blueprint.trunk) and job.stream.cacheable and (maps_too or spec.reading == "summary"):
@@ -36,7 +38,7 @@ def with_features(jobs: Mapping[str, Job], caches: Path, budget: float, maps_too
             chosen[folder], budget = (trunk, pixels, videos), budget - size
     make_room(root, chosen, budget)
     for folder, work in chosen.items():
-        _store(*work, folder)
+        _store(*work, folder, device)
         result |= {key: replace(jobs[key], features=folder) for key in sharing[folder]}
     return result
 
@@ -54,8 +56,8 @@ def _bytes_needed(trunk: Trunk, pixels: Path, ids: Sequence[str]) -> int:
     return one.nbytes * sum(len(stored(pixels, content_id)) for content_id in ids)
 
 
-def _store(trunk: Trunk, pixels: Path, ids: Sequence[str], folder: Path) -> None:
-    trunk.to(device := best_device())
+def _store(trunk: Trunk, pixels: Path, ids: Sequence[str], folder: Path, device: torch.device) -> None:
+    trunk.to(device)
 
     @one_thread()
     def work(content_id: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -17,8 +18,9 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_json, remove
 from reelgate.components.detectors.base import Stream
 from reelgate.components.inference.fusion import face_means
-from reelgate.components.training.batches import stored
 from reelgate.components.training.examples import Example, Examples
+from reelgate.components.training.loading import Batches, Loader
+from reelgate.components.training.sampler import Draw
 
 # The code that a trained stream depends on.
 CODE = (
@@ -31,6 +33,7 @@ CODE = (
     "training/stand_ins.py",
     "training/sampler.py",
     "training/batches.py",
+    "training/loading.py",
     "data/mix.py",
     "training/jobs.py",
     "training/loop.py",
@@ -103,8 +106,9 @@ def encode(trunk: nn.Module, pixels: Tensor) -> Tensor:
 class Worker:
     """A job's network, fed from the job's files."""
 
-    def __init__(self, job: Job) -> None:
-        self.job, self.device = job, best_device()
+    def __init__(self, job: Job, device: torch.device | None = None) -> None:
+        self.job, self.device = job, device or best_device()
+        self.load = Loader(Batches(job.source, job.stream, job.seed), self.device, torch.get_num_threads())
         self.network = job.stream.blueprint.build(pretrained=not job.features, seed=job.seed)
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -119,15 +123,18 @@ class Worker:
         return self.network.arrange(features.float(), len(data))
 
     @torch.no_grad()
-    def outputs(self, example: Example) -> np.ndarray:
-        """One for each of its units."""
+    def outputs(self, examples: Sequence[Example]) -> list[np.ndarray]:
+        """For each video, one for each of its units. A batch holds as many videos as fill it."""
+        if not examples:
+            return []
         self.network.eval()
-        return torch.cat([self.network.head(self.features(part)) for part in self._parts(example)]).cpu().numpy()
+        outputs = torch.cat([self.network.head(self.features(batch)) for batch in self.load(self._packed(examples))])
+        return np.split(outputs.cpu().numpy(), np.cumsum([len(example.units) for example in examples])[:-1])
 
     def means(self, examples: Sequence[Example]) -> Means:
-        return {example.id: face_means(self.outputs(example), example.faces) for example in examples}
+        return {e.id: face_means(outputs, e.faces) for e, outputs in zip(examples, self.outputs(examples), strict=True)}
 
-    def _parts(self, example: Example) -> Iterator[Tensor]:
-        file, size = stored(self.job.source, example.id), batch_size(self.device, self.network.steps)
-        for start in range(0, len(example.units), size):
-            yield torch.from_numpy(file[example.units[start : start + size]])
+    def _packed(self, examples: Sequence[Example]) -> Iterator[list[Draw]]:
+        draws = (Draw(example, rows) for example in examples for rows in example.units)
+        while batch := list(islice(draws, batch_size(self.device, self.network.steps))):
+            yield batch

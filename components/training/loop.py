@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
+from torch.optim.swa_utils import get_swa_multi_avg_fn
 
 from reelgate.components.common.compute import mixed_precision
 from reelgate.components.common.files import atomic, digest, write_json
-from reelgate.components.common.parallel import in_threads
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import probability
-from reelgate.components.training.batches import load_batch
+from reelgate.components.training.cuda_graph import GraphedStep
 from reelgate.components.training.jobs import (
     CHECKPOINT,
     CURVE,
@@ -29,17 +29,23 @@ from reelgate.components.training.jobs import (
     Worker,
     save_means,
 )
-from reelgate.components.training.sampler import Couple, Sampler
+from reelgate.components.training.loading import Step
+from reelgate.components.training.sampler import Sampler
 from reelgate.components.video import mtcnn
 
 WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps
 
 
-def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = lambda _: None) -> None:
+def train(
+    job: Job,
+    until: int | None = None,
+    report: Callable[[Epoch], None] = lambda _: None,
+    device: torch.device | None = None,
+) -> None:
     """Train up to an epoch, from the job's checkpoint if it has one. Stopping on the way changes nothing."""
     if len(job.curve) >= (until := until or job.stream.recipe.epochs):
         return
-    trainer = _Trainer(job)
+    trainer = Trainer(job, device)
     for epoch in range(len(trainer.curve) + 1, until + 1):
         started = time.monotonic()
         loss = trainer.run_epoch(epoch)
@@ -48,14 +54,14 @@ def train(job: Job, until: int | None = None, report: Callable[[Epoch], None] = 
         write_json(job.folder / SECONDS, time.monotonic() - started)  # not in the curve, which a rerun repeats
         report(trainer.finish_epoch(epoch, loss))
     finished = len(trainer.curve) == job.stream.recipe.epochs
-    if finished and (means := _out_of_fold(job)):
+    if finished and (means := _out_of_fold(job, trainer.device)):
         save_means(job.folder / OUT_OF_FOLD, means)
     write_json(job.folder / CURVE, trainer.curve)
     if finished:  # three times the size of the weights, so not kept
         (job.folder / CHECKPOINT).unlink()
 
 
-def _out_of_fold(job: Job) -> Means:
+def _out_of_fold(job: Job, device: torch.device) -> Means:
     """Each training video's outputs from a fit without its group."""
     recipe, examples = job.stream.recipe, job.examples
     means: Means = {}
@@ -64,61 +70,75 @@ def _out_of_fold(job: Job) -> Means:
     for fold in range(recipe.folds):
         rest = replace(examples, train=[example for example in examples.train if fold_of[example.group] != fold])
         if rest.usable:
-            trainer = _Trainer(replace(job, examples=rest, folder=job.folder / "fold"))
+            trainer = Trainer(replace(job, examples=rest, folder=job.folder / "fold"), device)
             for epoch in range(1, trainer.recipe.epochs + 1):
                 trainer.run_epoch(epoch)
             means |= trainer.means([example for example in examples.whole if fold_of[example.group] == fold])
     return means
 
 
-class _Trainer(Worker):
-    def __init__(self, job: Job) -> None:
+class Trainer(Worker):
+    def __init__(self, job: Job, device: torch.device | None = None) -> None:
         torch.backends.cudnn.deterministic = True
         if job.stream.recipe.blend:
-            mtcnn.networks()  # built in a loading thread, they would disturb this one's random numbers
-        super().__init__(job)
-        self.recipe = job.stream.recipe
+            mtcnn.networks()  # once, before the loader's processes are forked
+        super().__init__(job, device)
+        self.recipe, on_gpu = job.stream.recipe, self.device.type == "cuda"
         self.sampler = Sampler(job.examples, job.stream)
+        self.fake = torch.tensor([0, 1], device=self.device).repeat(self.sampler.half)
+        # Tensors, because a CUDA graph would keep the first value of a number.
+        self.rate, self.progress, self.total_loss = (torch.zeros((), device=self.device) for _ in range(3))
         self.weights = [weights for weights in self.network.parameters() if weights.requires_grad]
-        self.optimiser = torch.optim.AdamW(self.weights, weight_decay=self.recipe.weight_decay, fused=True)
+        self.optimiser = torch.optim.AdamW(
+            self.weights, weight_decay=self.recipe.weight_decay, fused=True, capturable=on_gpu
+        )
+        self.graphed = GraphedStep() if on_gpu else None
+        state = self.network.state_dict()
+        self.averaged = {name: state[name] for name in self.network.learned() if state[name].is_floating_point()}
         self.curve: list[Epoch] = []
         self.average: dict[str, Tensor] = {}
         if (job.folder / CHECKPOINT).exists():
             state = torch.load(job.folder / CHECKPOINT, self.device, weights_only=True)
             self.network.load_state_dict(state["learned"], strict=False)
-            self.optimiser.load_state_dict(state["optimiser"])
+            groups = self.optimiser.state_dict()["param_groups"]  # ours, since it may come from another device
+            self.optimiser.load_state_dict(state["optimiser"] | {"param_groups": groups})
             self.curve, self.average = state["curve"], state["average"]
+        self.optimiser.param_groups[0]["lr"] = self.rate
 
     def run_epoch(self, epoch: int) -> float:
         random = np.random.default_rng([self.job.seed, epoch])
         torch.manual_seed(random.integers(2**31))
         self.network.train()
-        total = torch.zeros((), device=self.device)
-        fake = torch.tensor([0, 1], device=self.device).repeat(self.sampler.half)
+        self.total_loss.zero_()
         first, steps = (epoch - 1) * self.sampler.steps, self.recipe.epochs * self.sampler.steps
-        batches = in_threads(self._load, enumerate(self.sampler.epoch(random), first), torch.get_num_threads())
-        for step, data in enumerate(batches, first):
-            progress = (step + 0.5) / steps
-            self.optimiser.param_groups[0]["lr"] = self.recipe.rate * _schedule(progress)
-            features = self.features(data)
-            with mixed_precision(self.device):
-                loss = self.job.stream.blueprint.loss(self.network.head, features, fake, progress)
-            self.optimiser.zero_grad()
-            loss.backward()
-            if self.recipe.clip:
-                torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip)
-            self.optimiser.step()
-            total += loss.detach()
-            if self.recipe.keep == "average" and (averaged := step + 1 - int(AVERAGE_FROM * steps)) > 0:
+        batches = self.load(Step(*numbered) for numbered in enumerate(self.sampler.epoch(random), first))
+        for step, batch in enumerate(batches, first):
+            self.progress.fill_(progress := (step + 0.5) / steps)
+            self.rate.fill_(self.recipe.rate * _schedule(progress))
+            if self.graphed:
+                self.graphed(self.step, batch.to(self.device, non_blocking=True))
+            else:
+                self.step(batch)
+            if self.recipe.keep == "average" and (averaged := step - int(AVERAGE_FROM * steps)) >= 0:
                 self._add_to_average(averaged)
         if epoch == self.recipe.epochs:
             self.network.load_state_dict(self.average, strict=False)
-        return total.item() / self.sampler.steps
+        return self.total_loss.item() / self.sampler.steps
 
-    def _add_to_average(self, number: int) -> None:
-        for name, value in self.network.learned().items():
-            if value.is_floating_point():
-                self.average[name] = self.average.get(name, value).lerp(value, 1 / number)
+    def step(self, batch: Tensor) -> None:
+        features = self.features(batch)
+        with mixed_precision(self.device):
+            loss = self.job.stream.blueprint.loss(self.network.head, features, self.fake, self.progress)
+        self.optimiser.zero_grad()
+        loss.backward()
+        if self.recipe.clip:
+            torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip)
+        self.optimiser.step()
+        self.total_loss += loss.detach()
+
+    def _add_to_average(self, so_far: int) -> None:
+        self.average = self.average or {name: value.clone() for name, value in self.averaged.items()}
+        get_swa_multi_avg_fn()(list(self.average.values()), list(self.averaged.values()), so_far)
 
     def finish_epoch(self, epoch: int, train_loss: float) -> Epoch:
         """Validate, keep the weights if they are the ones to use so far, and write a checkpoint."""
@@ -142,12 +162,6 @@ class _Trainer(Worker):
         with atomic(folder / CHECKPOINT) as scratch:
             torch.save(state | {"curve": self.curve}, scratch)
         return point
-
-    def _load(self, batch: tuple[int, list[Couple]]) -> Tensor:
-        step, couples = batch
-        random = np.random.default_rng([self.job.seed, 0, step])
-        data = torch.from_numpy(load_batch(couples, self.job.source, self.job.stream, random))
-        return data.pin_memory() if self.device.type == "cuda" else data
 
 
 def _schedule(progress: float) -> float:

@@ -12,8 +12,9 @@ import torch
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray import tune
 
-from reelgate.components.cluster.capacity import Demand, Resources, trial_needs, wide_needs
+from reelgate.components.cluster.capacity import Demand, Resources, cores_beside, trial_needs, wide_needs
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.compute import CPU, required_gpu
 from reelgate.components.data.transfer import OURS
 from reelgate.components.training.away import Away
 from reelgate.components.training.jobs import Epoch, Job
@@ -97,9 +98,10 @@ class _Listener(tune.Callback):
 def _trial(
     config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], asked: Mapping[str, Resources], away: Away | None
 ) -> None:
-    torch.set_num_threads(int(asked[config["key"]]["CPU"]))
-    job, until = jobs[config["key"]]
-    (away.train if away else train)(ray.get(job), until, lambda point: tune.report({"point": point}))
+    (job, until), needs = jobs[config["key"]], asked[config["key"]]
+    torch.set_num_threads(max(int(needs["CPU"]), cores_beside(needs["GPU"])))
+    device = required_gpu() if needs["GPU"] else CPU
+    (away.train if away else train)(ray.get(job), until, lambda point: tune.report({"point": point}), device)
 
 
 def _cause(error: Exception) -> str:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from reelgate.components.cluster.connection import connected
 from reelgate.components.cluster.node import installed_code
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.compute import CPU
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import advance, say
@@ -40,8 +41,8 @@ class Runner(ExitStack):
             fresh = [key for key, job in self.jobs.items() if len(job.curve) < job.stream.recipe.epochs]
             say(f"  {count(len(fresh), 'training')} to run, {len(self.jobs) - len(fresh)} done before")
             if not self.settings.address:  # a cluster's nodes run the trunk themselves
-                budget = self.settings.feature_bytes
-                self.jobs |= with_features({key: self.jobs[key] for key in fresh}, self.workspace.cache, budget)
+                budget, device = self.settings.feature_bytes, CPU if self.settings.gpus_per_trial == 0 else None
+                self.jobs |= with_features({key: self.jobs[key] for key in fresh}, self.workspace.cache, budget, device)
             self.enter_context(connected(self.settings.address))
             if self.settings.address:
                 from reelgate.components.cluster.tasks import clear_nodes

@@ -11,10 +11,12 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+import torch
 
 from benchmarks import parts
 from benchmarks.parts import RayCluster, Server, served, wait_for
 from benchmarks.toy import draw_pairs, toy_workspace, variant
+from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
@@ -41,7 +43,8 @@ def team(tmp_path_factory):
 
         # Only settings change.
         Dvc(workspace).run("remote", "add", "--default", "shared", "s3://bucket/team")
-        more = f"sweep: {{address: '{cluster.address}'}}\nschedule: {{work_pool: gpu, reevaluate: off}}\n"
+        more = f"sweep: {{address: '{cluster.address}', gpus_per_trial: 0}}\n"
+        more += "schedule: {work_pool: gpu, reevaluate: off}\n"
         workspace.params.write_text(workspace.params.read_text() + more)
 
         worker = [*PREFECT, "worker", "start", "--pool", "gpu", "--type", "process"]
@@ -75,8 +78,9 @@ def watch_nodes(nodes, state):
     return seen
 
 
-def test_both_nodes_extract_and_only_the_gpu_node_trains(team):
-    assert team.seen == {"cpu": {"videos", "clips"}, "gpu": {"videos", "clips", "trial"}}
+def test_both_nodes_extract_and_the_trials_run_on_them(team):
+    assert all(seen >= {"videos", "clips"} for seen in team.seen.values())
+    assert "trial" in set().union(*team.seen.values())
     assert not [path for node in team.nodes.values() for path in node.rglob("*") if path.is_file()]
     assert {path.name for path in (team.folder / "s3/bucket/team/reelgate").iterdir()} >= {"clips", "trials"}
 
@@ -117,9 +121,22 @@ def test_a_colleague_and_a_replica_get_the_same_scores(team, tmp_path):
     assert json.loads(log.read_text())["score"] == theirs["score"]
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the node's GPU has to be one that it lacks")
+def test_a_gpu_that_cannot_be_used_is_an_error_in_a_trial_and_in_doctor(team):
+    params = team.workspace.params
+    params.write_text(params.read_text().replace(", gpus_per_trial: 0", "") + "seed: 1\n")
+    checks = reelgate_json("-C", team.workspace.root, "doctor", status=1, **team.variables)["checks"]
+    assert "has a GPU that PyTorch" in next(check["found"] for check in checks if check["name"] == "ray")
+    with pytest.raises(ReelgateError, match="'dvc repro sweep' failed"):
+        Dvc(team.workspace).run("repro", "sweep", **team.variables)
+    assert "has a GPU that PyTorch" in team.workspace.log.read_text()
+
+
 def test_doctor_finds_a_request_that_no_node_can_meet(team):
     params = team.workspace.params
-    params.write_text(params.read_text().replace("sweep: {", "sweep: {cpus_per_trial: 2, "))
+    params.write_text(
+        params.read_text().replace(", gpus_per_trial: 0", "").replace("sweep: {", "sweep: {cpus_per_trial: 2, ")
+    )
     checks = {
         c["name"]: c for c in reelgate_json("-C", team.workspace.root, "doctor", status=1, **team.variables)["checks"]
     }

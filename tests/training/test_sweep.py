@@ -26,7 +26,7 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     impossible = SweepSettings(cpus_per_trial=10_000)
     trials = run_sweep(workspace, videos, trainings[1:], 1, impossible, tmp_path)
     assert [trial.status for trial in trials] == ["trained"] * 3
-    with pytest.raises(ReelgateError, match="A trial needs 10000 CPUs and 0 GPUs on one node"):
+    with pytest.raises(ReelgateError, match="A trial needs 10000 CPUs and . GPUs on one node"):
         run_sweep(workspace, videos, trainings, 1, impossible, tmp_path)
 
 
