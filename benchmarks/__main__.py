@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.common import Setting
 from reelgate.components.common.compute import best_device
+from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.parallel import cores
-from reelgate.components.common.workspace import NO_TELEMETRY
 
 MODULES = {
     "faces": "video",

@@ -37,7 +37,7 @@ class Setting:
 class Unversioned(Store):
     """A store without DVC."""
 
-    def save(self, videos: Sequence[Video], note: str, purged: Sequence[str] = ()) -> Version:
+    def save(self, videos: Sequence[Video], note: str, always: bool = False) -> Version:
         write_manifest(self.workspace.manifest, videos)
         return Version("d1", "", len(videos), note)
 

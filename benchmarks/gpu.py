@@ -55,7 +55,7 @@ def gpu(_: Setting) -> Figures:
 
 def agreement(job: Job, device: torch.device) -> Figures:
     """The same few steps on both devices, and the GPU's weights scored on both. Dropout differs between them."""
-    job = sized(job, CHECK_STEPS, batch=8)
+    job = sized(job, CHECK_STEPS, batch=8, epochs=2, max_steps=2 * CHECK_STEPS, rate=min(job.stream.recipe.rate, 1e-3))
     there, here = Trainer(job, device), Trainer(job, CPU)
     losses = there.run_epoch(1), here.run_epoch(1)
     here.network.load_state_dict(there.network.state_dict())

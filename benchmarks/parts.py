@@ -16,8 +16,8 @@ from typing import Any
 import psutil
 
 from reelgate.components.cluster.connection import private_environment
+from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.servers import free_port
-from reelgate.components.common.workspace import NO_TELEMETRY
 
 # Whatever is not told of our S3 server finds a closed port on loopback, and never Amazon.
 NO_AMAZON = {"AWS_ENDPOINT_URL": "http://127.0.0.1:9", "AWS_EC2_METADATA_DISABLED": "true"}

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.baselines import FRAMES, usual_faces
 from benchmarks.common import FACEFORENSICS, Figures, Setting, alone, timed, untrained_bundle, workers
-from reelgate.components.common.parallel import cores
+from reelgate.components.common.parallel import cores, in_threads
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.release.registry import Registry
@@ -94,7 +94,7 @@ def predict(setting: Setting) -> Figures:
     cold = timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
     predictor = Predictor(bundle)
     predictor.predict(paths[0])
-    warm = timed(lambda: list(predictor.predict_all([str(path) for path in paths])))[0]
+    warm = timed(lambda: list(in_threads(predictor.predict, paths)))[0]
     write_video(still := setting.scratch / "still.mp4", [np.zeros((64, 64, 3), np.uint8)])
     with workers() as pool:
         start = timed(lambda: list(pool.map(_theirs, [still] * 2 * cores())))[0]

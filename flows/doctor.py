@@ -20,6 +20,8 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.transfer import OURS
+from reelgate.components.release.recovery import losses
+from reelgate.components.release.registry import Registry
 from reelgate.components.training.grid import check_downloads
 from reelgate.components.video import mtcnn
 from reelgate.flows import prefect_server
@@ -56,6 +58,7 @@ def examine(workspace: Workspace | None) -> Iterator[Check]:
         "gpu": _gpu,
         "codecs": _codecs,
         "disk": lambda: _disk(root),
+        "storage": lambda: _storage(workspace),
         "weights": lambda: _weights(root, params),
         "remote": lambda: _remote(workspace, params),
         "ray": lambda: _ray(params),
@@ -95,6 +98,12 @@ def _disk(root: Path) -> Found:
     status = "problem" if free < LEAST_FREE else "warning" if free < COMFORTABLE else "ok"
     fix = "" if status == "ok" else "Run 'reelgate clean', or move the workspace or TMPDIR to a larger disk."
     return status, f"{free / GIB:,.1f} GiB free at {folder}", fix
+
+
+def _storage(workspace: Workspace | None) -> Found:
+    if workspace and (lost := losses(Registry(workspace))):
+        return "problem", f"missing or damaged: {lost}", "Run 'reelgate recover'."
+    return "ok", "every stored video and model is as it was stored", ""
 
 
 def _weights(root: Path, params: Params) -> Found:

@@ -3,25 +3,24 @@
 import os
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from prefect import flow
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import ACTOR, actor, locked
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.release.custody import REMIND, flag_production
 from reelgate.components.release.registry import Registry, note
 from reelgate.components.release.sharing import publish
-from reelgate.flows import notifying
+from reelgate.flows import heartbeat, notifying
 from reelgate.flows.notebook import read_notebook
 from reelgate.flows.settings import read_settings
 from reelgate.flows.watching import watch
-
-REMIND = timedelta(days=1)  # of a failure that goes on
 
 
 def _crashed(_flow: Any, run: Any, state: Any) -> None:
@@ -81,8 +80,9 @@ def _retrain_if_changed(workspace: Workspace) -> None:
 def _job(root: str, name: str) -> Iterator[Workspace | None]:
     """None if the same job is already at work or waiting, so that runs do not pile up behind a long one."""
     workspace = Workspace.open(Path(root))
+    heartbeat.job_began(workspace, name)
     try:
-        running = FileLock(workspace.state / f"{name}.lock").acquire(timeout=0)
+        running = workspace.lock(name).acquire(timeout=0)
     except Timeout:
         yield None
         return
@@ -97,6 +97,7 @@ def _job(root: str, name: str) -> Iterator[Workspace | None]:
             _record_failure(workspace, name, cause)
             raise
         finally:
+            flag_production(Registry(workspace))
             notifying.deliver(workspace)
 
 

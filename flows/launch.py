@@ -9,6 +9,7 @@ from reelgate.components.common.progress import say
 from reelgate.components.common.strict import merged
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import in_scope, require_labels
+from reelgate.components.data.purging import secure
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.training.grid import check_downloads
@@ -34,9 +35,9 @@ def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
     }
 
 
-def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
+def launch(workspace: Workspace, file: ParamsFile, wait: bool = False) -> dict[str, Any]:
     """Changed settings are saved only once they are known to be usable."""
-    with locked(workspace, "retrain"), chdir(workspace.root):
+    with locked(workspace, "retrain", wait), chdir(workspace.root):
         check(workspace, file.params())
         prefect_server.require_server()
         file.save()
@@ -48,6 +49,7 @@ def launch(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
 
 
 def check(workspace: Workspace, params: Params) -> None:
+    secure(Store(workspace))
     plan = make_plan(params)
     require_labels(videos := in_scope(Store(workspace).current()), plan["validate"]["labels"])
     datasets = {video.dataset for video in videos}

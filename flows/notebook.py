@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from filelock import FileLock
-
 from reelgate.components.common.files import read_versioned, write_json
 from reelgate.components.common.workspace import Workspace
 
@@ -26,7 +24,7 @@ def read_notebook(workspace: Workspace) -> dict[str, Any]:
 
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[dict[str, Any]]:
-    with FileLock(workspace.state / "schedule.lock"):
+    with workspace.lock("schedule"):
         notebook = read_notebook(workspace)
         yield notebook
         write_json(workspace.registry / "schedule.json", notebook)

@@ -8,14 +8,15 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 import httpx
-from filelock import FileLock
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, read_cached, write_json
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.data.findings import page as audit_page
 from reelgate.components.release.history import in_words
 from reelgate.components.release.registry import Registry
 from reelgate.flows.notebook import read_notebook, writing
@@ -34,14 +35,14 @@ def enrol(workspace: Workspace) -> None:
 
 def deliver(workspace: Workspace) -> None:
     settings = _settings(workspace)
-    with FileLock(workspace.state / "notify.lock"):
+    with workspace.lock("notify"):
         history = Registry(workspace).read()["history"]
         for key, (name, send) in _receivers(settings).items():
             for place in range(read_notebook(workspace)["notified"].get(key, len(history)), len(history)):
                 if (kind := happening(history[place])) is None or kind in settings.mute:
                     continue
                 try:
-                    send(_message(workspace, kind, place, history[place]))
+                    send(_message(workspace, kind, place, history[place], settings))
                 except Exception as error:  # each block has its own. Their text may hold the address
                     cause = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
                     say(
@@ -66,7 +67,7 @@ def happening(event: Mapping[str, Any]) -> str | None:
             return "refusal"
         case "drift" if event["measures"]:
             return "drift"
-        case "regression" | "failure" | "rollback":
+        case "regression" | "failure" | "rollback" | "takedown":
             return event["event"]
     return None
 
@@ -91,17 +92,33 @@ def _receivers(settings: NotifySettings) -> dict[str, tuple[str, Send]]:
     return found
 
 
-def _message(workspace: Workspace, kind: str, place: int, event: Mapping[str, Any]) -> dict[str, Any]:
-    words = in_words(event)
+def _message(
+    workspace: Workspace, kind: str, place: int, event: Mapping[str, Any], settings: NotifySettings
+) -> dict[str, Any]:
+    words, report = in_words(event), _report(workspace, event, settings)
     return {
         "event": kind,
         "id": place,
         "workspace": workspace.root.name,
         **{name: event.get(name) for name in ("time", "model", "dataset", "by")},
         "message": words,
+        "report": report,
         # Chat services take this field, and read <...> in it as a mention or a link.
-        "text": html.escape(f"reelgate, {workspace.root.name}: {words}", quote=False),
+        "text": html.escape(f"reelgate, {workspace.root.name}: {words}", quote=False)
+        + (f" {report}" if report else ""),
     }
+
+
+def _report(workspace: Workspace, event: Mapping[str, Any], settings: NotifySettings) -> str | None:
+    """The address of the page that tells more: of the model on the dataset, of the model, or of a failed audit."""
+    if event["model"]:
+        page = Registry(workspace).report(event["model"])
+        page = page.parent / "on" / event["dataset"] / page.name if event.get("dataset") else page
+    elif str(page := audit_page(workspace)) not in event["reason"]:
+        return None
+    if not settings.reports_url:
+        return page.as_uri()
+    return f"{str(settings.reports_url).rstrip('/')}/{quote(page.relative_to(workspace.reports).as_posix())}"
 
 
 def _post(url: str, message: dict[str, Any]) -> None:

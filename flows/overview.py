@@ -7,13 +7,14 @@ from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.lock import holder
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.release.history import last_release
+from reelgate.components.release.publisher import publishes
 from reelgate.components.release.registry import Registry
 from reelgate.components.release.sharing import place_of
-from reelgate.components.release.warnings import concerns
+from reelgate.components.release.warnings import concerns, only_copy
+from reelgate.flows import heartbeat
 from reelgate.flows.inbox import arrivals
 from reelgate.flows.notebook import read_notebook
 from reelgate.flows.notifying import undelivered
-from reelgate.flows.scheduling import is_scheduled
 from reelgate.flows.settings import read_settings
 from reelgate.serving.heartbeat import live_services
 
@@ -30,6 +31,8 @@ def status(workspace: Workspace) -> dict[str, Any]:
     for concern in concerns(registry, state):
         warn(*concern)
     with suppress(ReelgateError):  # that is among the concerns
+        for concern in only_copy(registry, version):
+            warn(*concern)
         if place := place_of(workspace):
             published = place.url
             services += live_services(workspace, place.hasty())
@@ -38,6 +41,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
             warn("service", f"The service {service['name']} serves {service['model'] or 'nothing'}: {problem}")
     if waiting := undelivered(workspace):
         warn("notify", f"{count(waiting, 'notification')} not delivered yet. Each scheduled run tries.")
+    scheduler = heartbeat.health(workspace)
+    for problem in scheduler["problems"] if scheduler else ():
+        warn("scheduler", problem)
     taken = read_notebook(workspace)["inbox"]
     return {
         "production": version,
@@ -47,7 +53,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "shadow": state["shadow"],
         "services": services,
         "published": published,
-        "scheduled": is_scheduled(workspace),
+        "scheduled": heartbeat.is_running(workspace),
+        "scheduler": scheduler,
+        "publishes": bool(published) and publishes(workspace),
         "busy": holder(workspace),
         "inbox": [
             {"name": arrival.name, "waiting": arrival.waiting or "it is ready for the next run"}

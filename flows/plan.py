@@ -68,5 +68,7 @@ def is_current(workspace: Workspace, plan: dict[str, dict[str, Any]]) -> bool:
 
 def fingerprint(workspace: Workspace, params: Params) -> str:
     """Of all that could make a retrain end otherwise: the training data, the plan and the gate's policy."""
-    videos = [(v.dataset, v.id, v.label, v.split, v.group) for v in Store(workspace).current() if v.role == "train"]
+    videos = [
+        (v.dataset, v.id, v.label, v.split, v.group, v.periods) for v in Store(workspace).current() if v.role == "train"
+    ]
     return digest(sorted(videos), make_plan(params), params.policy.model_dump())

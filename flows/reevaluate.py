@@ -9,7 +9,7 @@ from reelgate.components.common.pages import figure
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video, contents_key, methods_in, of_dataset
-from reelgate.components.data.purging import every_video
+from reelgate.components.data.naming import every_video
 from reelgate.components.data.splits import DISPUTED
 from reelgate.components.data.store import Store
 from reelgate.components.evaluation.book import ScoreBook
@@ -18,6 +18,7 @@ from reelgate.components.evaluation.operating import in_practice
 from reelgate.components.evaluation.report import make_report, with_operating_point
 from reelgate.components.evaluation.robustness import robustness
 from reelgate.components.evaluation.scores import export_scores, unseen
+from reelgate.components.evaluation.segments import in_words, segment_match
 from reelgate.components.evaluation.slices import slices
 from reelgate.components.release.over_time import write_over_time
 from reelgate.components.release.registry import Registry, note
@@ -64,6 +65,9 @@ def score(
         "accepted": registry.read()["models"][version]["test"]["accepted"],
     }
     figures["in_practice"] = in_practice(figures["rates"], point.share_of_fakes)
+    if partial := [video for video in videos if video.periods]:
+        figures["segments"] = segment_match([video.fake_periods for video in partial], book.segments(partial))
+        notes.append(in_words(figures["segments"]))
     if damaged:
         figures["robustness"] = robustness(book, videos)
     folder = registry.report(version).parent / "on" / dataset

@@ -18,9 +18,10 @@ from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.release.judging import judge
+from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
 from reelgate.components.release.registering import register
 from reelgate.components.release.registry import Registry, once_live
-from reelgate.components.release.releasing import lapse, promote
+from reelgate.components.release.releasing import at_the_gate, lapse, promote
 from reelgate.components.release.reporting import publish_report
 from reelgate.components.release.sharing import publish
 from reelgate.components.release.signoff import sign_off
@@ -29,6 +30,7 @@ from reelgate.flows.notebook import writing
 from reelgate.flows.params import Params, ParamsFile
 from reelgate.flows.plan import fingerprint, is_current, make_plan
 from reelgate.flows.scaffold import link_code
+from reelgate.flows.takedown import push_data
 
 
 class StageRefusedError(ReelgateError):
@@ -115,15 +117,15 @@ def release(workspace: Workspace, params: Params) -> dict[str, Any]:
     chosen = params.model_dump(mode="json", include=shaping)
     sweep = params.sweep.model_dump(exclude={"address"})
     version = register(registry, chosen | {"preset": params.resolved_preset, "sweep": sweep})
-    state = registry.read()
-    # Only a person brings back a model that has been live, so a rerun never undoes a rollback or their choice.
-    known, gate = version in once_live(state), state["models"][version]["gate"]
-    if not gate or (gate["settings"] != policy.model_dump() if known else lapse(registry, state, version, policy)):
-        progress.say("Put the model before the gate", "bold")
-        gate = judge(registry, version, policy, ClipCache(workspace, params.sweep))
-    lapsed = not known and lapse(registry, registry.read(), version, policy)  # as by a rollback meanwhile
-    if promoted := gate["outcome"] == "pass" and not known and not lapsed:
-        promote(registry, version, policy)
+    with at_the_gate(registry):
+        state = registry.read()
+        # Only a person brings back a model that has been live, so a rerun never undoes a rollback or their choice.
+        known, gate = version in once_live(state), state["models"][version]["gate"]
+        if not gate or (gate["settings"] != policy.model_dump() if known else lapse(registry, state, version, policy)):
+            progress.say("Put the model before the gate", "bold")
+            gate = judge(registry, version, policy, ClipCache(workspace, params.sweep))
+        lapsed = not known and lapse(registry, registry.read(), version, policy)  # as by a rollback meanwhile
+        promoted = gate["outcome"] == "pass" and not known and not lapsed and bool(promote(registry, version, policy))
     publish_report(registry, version, params.operating_point)
     state = registry.read()
     return {
@@ -144,7 +146,8 @@ def release(workspace: Workspace, params: Params) -> dict[str, Any]:
 @task(cache_policy=NO_CACHE, retries=4, retry_delay_seconds=[2, 10, 30, 60])
 def push(workspace: Workspace) -> None:
     workspace.commit("Retrain")
-    if (dvc := Dvc(workspace)).has_remote():
+    if Dvc(workspace).has_remote():
         progress.say("Push to the DVC remote", "bold")
-        publish(Registry(workspace))
-        dvc.run("push")
+        if not publish(Registry(workspace)) and not publishes(workspace):
+            progress.say(NOT_PUBLISHER, "yellow")
+        push_data(workspace)

@@ -29,6 +29,7 @@ def init(folder: Path) -> bool:
         "data/videos",
         "data/versions",
         "pipeline",
+        "records",
         "registry",
         "reports",
         "traffic",

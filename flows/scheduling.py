@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from cronsim import CronSim, CronSimError
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, write_text
@@ -18,7 +18,7 @@ from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.release.history import in_words
 from reelgate.components.release.registry import Registry
-from reelgate.flows import notifying, prefect_server
+from reelgate.flows import heartbeat, notifying, prefect_server
 from reelgate.flows.inbox import inbox_of
 from reelgate.flows.settings import ScheduleSettings, read_settings
 
@@ -47,7 +47,7 @@ def schedule(workspace: Workspace, port: int) -> None:
     guard()
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(workspace.state / "scheduler.lock").acquire(timeout=1))
+            stack.enter_context(workspace.lock("scheduler").acquire(timeout=1))
         except Timeout:
             raise ReelgateError(f"'reelgate schedule' is already running in {workspace.root}. Stop that one.") from None
         if configured:
@@ -61,24 +61,17 @@ def schedule(workspace: Workspace, port: int) -> None:
         for job in deployments:
             say(f"{job}: {f'{cron} ({settings.timezone})' if (cron := getattr(settings, job)) else 'off'}")
         if settings.work_pool:
+            heartbeat.register(workspace, settings)
             return say(f"Registered for the workers of the pool '{settings.work_pool}', watching {inbox}", "bold")
         from prefect import serve
 
         say(f"Watching {inbox}. Stop with Ctrl-C", "bold")
-        with _telling(workspace), suppress(KeyboardInterrupt):
+        with _telling(workspace), heartbeat.beating(workspace, settings), suppress(KeyboardInterrupt):
             serve(*deployments.values(), print_starting_message=False, query_seconds=POLL_SECONDS)
 
 
-def is_scheduled(workspace: Workspace) -> bool:
-    try:
-        with FileLock(workspace.state / "scheduler.lock", timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
 def _check_times(settings: ScheduleSettings) -> None:
-    for job in ("reevaluate", "retrain", "monitor"):
+    for job in heartbeat.JOBS:
         try:
             if cron := getattr(settings, job):
                 CronSim(cron, datetime.now())

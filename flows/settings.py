@@ -18,7 +18,7 @@ from reelgate.components.release.policy import GateSettings
 from reelgate.serving.settings import ServingSettings
 
 MAX_BYTES = 2**20
-Happening = Literal["regression", "promotion", "refusal", "failure", "rollback", "drift"]
+Happening = Literal["regression", "promotion", "refusal", "failure", "rollback", "drift", "takedown"]
 
 
 class ScheduleSettings(Strict):
@@ -32,6 +32,7 @@ class ScheduleSettings(Strict):
     drift_days: int = Field(7, ge=1)
     clean_after_days: int = Field(30, ge=0)
     work_pool: str | None = None
+    heartbeat_url: HttpUrl | None = None
 
     @field_validator("reevaluate", "retrain", "monitor", mode="before")
     @classmethod
@@ -49,6 +50,7 @@ class ScheduleSettings(Strict):
 class NotifySettings(Strict):
     webhook: HttpUrl | None = None
     blocks: Names = ()  # Prefect's, like slack-webhook/alerts
+    reports_url: HttpUrl | None = None  # where the team's web server shows the folder reports/
     mute: tuple[Happening, ...] = ()
 
     @field_validator("mute", mode="before")

@@ -16,6 +16,7 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import page as audit_page
 from reelgate.components.data.manifest import Video, in_scope
 from reelgate.components.data.measures import measure
+from reelgate.components.data.purging import secure
 from reelgate.components.data.store import Store
 from reelgate.components.evaluation.scores import testable
 from reelgate.components.studies import findings, page
@@ -31,12 +32,13 @@ from reelgate.flows.params import Params, ParamsFile
 
 
 def run_study(
-    workspace: Workspace, name: str, file: ParamsFile, assignments: Sequence[str], asked: Options
+    workspace: Workspace, name: str, file: ParamsFile, assignments: Sequence[str], asked: Options, wait: bool = False
 ) -> dict[str, Any]:
     """The assignments are not saved to params.yaml."""
     study, store = find_study(name), Store(workspace)
     params, choices = _choose(study, file, assignments, asked, store)
-    with locked(workspace, f"study {name}"), chdir(workspace.root):
+    with locked(workspace, f"study {name}", wait), chdir(workspace.root):
+        secure(store)
         arms = [(arm, grid_of(arm, study, choices)) for arm in study.arms(choices)]
         trainings = [training for _, (_, own) in arms for training in own]
         check_downloads(trainings)

@@ -16,6 +16,7 @@ from reelgate.components.data.adding import add_dataset
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video, contents_key
 from reelgate.components.data.mix import REVIEWED
+from reelgate.components.data.purging import secure
 from reelgate.components.data.store import Store
 from reelgate.components.release.registry import FIGURES, Registry
 from reelgate.flows.inbox import Arrival, arrivals
@@ -29,6 +30,7 @@ class _ScoringError(Exception):
 
 def watch(workspace: Workspace, settings: Settings) -> None:
     """Call it with the workspace locked."""
+    secure(Store(workspace))
     taken = read_notebook(workspace)["inbox"]
     for arrival in arrivals(workspace, settings.schedule):
         if taken.get(arrival.key) == arrival.stamp:
@@ -62,6 +64,7 @@ def _take_in(workspace: Workspace, arrival: Arrival, settings: Settings) -> None
         registry.record("failure", None, f"{arrival.folder} was not taken in: {error}", job="reevaluate")
     else:
         fate = "is kept as a holdout" if arrival.role == "holdout" else "joins training"
+        assert added.version
         words = f"'{arrival.name}' brought {count(added.new, 'new video')}, and {fate} in {added.version.name}"
         registry.record("dataset", None, "; ".join([words, *added.notes]), dataset=arrival.name)
     with writing(workspace) as notebook:

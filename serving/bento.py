@@ -11,9 +11,10 @@ from importlib.metadata import requires, version
 from pathlib import Path
 
 from reelgate.components.common.code import COMPONENTS
+from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, file_hash, read_json, write_json, write_text
-from reelgate.components.common.workspace import CARD, NO_TELEMETRY
+from reelgate.components.common.workspace import CARD
 from reelgate.components.release.history import last_release
 from reelgate.components.release.registry import Registry
 from reelgate.components.release.sharing import INDEX, model_name

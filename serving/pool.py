@@ -1,6 +1,7 @@
 """One model in worker processes. A file that crashes or hangs one costs its own request, and a new worker."""
 
 import itertools
+import math
 import os
 import shutil
 import tempfile
@@ -25,9 +26,12 @@ class Scored(NamedTuple):
 
 
 class Pool:
-    def __init__(self, source: Path, version: str, size: int, scratch: Path, niceness: int = 0) -> None:
+    def __init__(
+        self, source: Path, version: str, size: int, scratch: Path, niceness: int = 0, file_bytes: float = math.inf
+    ) -> None:
         """Every worker has loaded the model and scored its probe when this returns."""
-        self.version, self._niceness = version, niceness
+        self.version, self._niceness, self._file_bytes = version, niceness, file_bytes
+        self._at_rest = 0  # the bytes of a worker that has just loaded the model
         self._lock, self._users, self._retired = threading.Lock(), 0, False
         self._numbers = itertools.count()  # of its workers, which take the GPUs in turn
         self._idle: list[Worker] = []
@@ -63,7 +67,8 @@ class Pool:
         if not worker or not worker.alive:
             worker = self._start()
         try:
-            result = worker.call(_call, "score", self._folder, self.version, path, name, explain, seconds=seconds)
+            request = "score", self._folder, self.version, path, name, explain
+            result = worker.call(_call, *request, seconds=seconds, most_bytes=self._at_rest + self._file_bytes)
         finally:
             if worker.alive:
                 with self._lock:
@@ -82,6 +87,7 @@ class Pool:
         except BaseException:
             worker.stop()
             raise
+        self._at_rest = max(self._at_rest, worker.memory())
         return worker
 
     def _end_if_unused(self) -> None:

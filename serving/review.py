@@ -11,6 +11,7 @@ from reelgate.components.common.files import atomic, now, read_cached, remove, w
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.mix import REVIEWED
+from reelgate.components.data.takedowns import Takedowns, kept_footage
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 from reelgate.serving.settings import ServingSettings
 
@@ -23,7 +24,7 @@ class Review:
 
     def __init__(self, home: Workspace, settings: ServingSettings) -> None:
         self._folder, self.exports, self._settings = home.traffic / "review", home.traffic / REVIEWED, settings
-        self._lock = threading.Lock()
+        self._home, self._lock, self._takedowns = home, threading.Lock(), Takedowns()
 
     def reason_to_keep(self, content_id: str, answer: Mapping[str, Any]) -> str | None:
         if answer["score"] is None:
@@ -34,6 +35,8 @@ class Review:
 
     def keep(self, path: Path, content_id: str, why: str, facts: Mapping[str, Any]) -> None:
         if not self._settings.keep_footage or any(self.exports.glob(f"*/{content_id}.*")):
+            return
+        if Takedowns.of(self._home).cover_file(content_id, path):
             return
         with self._lock:
             if not (case := self.case(content_id)):
@@ -85,6 +88,15 @@ class Review:
         for file in list(self._folder.glob("*.footage")):
             if file.stat().st_mtime < oldest and not (self.case(file.stem) or {}).get("label"):
                 self.discard(file.stem)
+
+    def take_down(self) -> None:
+        """Erase what new takedowns cover. A purge does so in its own workspace, but cannot reach a replica's disk."""
+        if (takedowns := Takedowns.of(self._home)).entries != self._takedowns.entries:
+            for file in kept_footage(self._home):
+                if takedowns.cover_file(file.stem, file):
+                    remove(file)
+                    self.discard(file.stem)
+            self._takedowns = takedowns
 
     def _record(self, content_id: str) -> Path:
         return self._folder / f"{content_id}.json"

@@ -16,6 +16,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.guard import remove_at_end
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
+from reelgate.components.release.custody import exchange_takedowns
 from reelgate.serving import heartbeat
 from reelgate.serving.metrics import Metrics
 from reelgate.serving.pool import Pool
@@ -28,7 +29,7 @@ from reelgate.serving.traffic import DecisionLog
 from reelgate.serving.uploads import Upload
 
 logger = logging.getLogger(__name__)
-LOOK_SECONDS, EXPIRE_SECONDS = 1, 3600
+LOOK_SECONDS, TAKEDOWN_SECONDS, EXPIRE_SECONDS = 1, 10, 3600
 SHADOW_NICENESS = 19
 
 
@@ -56,6 +57,7 @@ class Runtime:
             (self._follow_production, LOOK_SECONDS),
             (lambda: self.shadow.slot.follow(self.source.registry.read()["shadow"]), LOOK_SECONDS),
             (self._report, LOOK_SECONDS / 4),
+            (self._take_down, TAKEDOWN_SECONDS),
             (self._expire, EXPIRE_SECONDS),
         ]:
             threading.Thread(target=self._repeat, args=(step, seconds), daemon=True).start()
@@ -102,7 +104,9 @@ class Runtime:
         return self.source.place if self.setup.name else None
 
     def _load(self, workers: int, niceness: int, version: str) -> Pool:
-        return Pool(self.source.model(version), version, workers, self.scratch, niceness)
+        return Pool(
+            self.source.model(version), version, workers, self.scratch, niceness, self.settings.file_memory_gb * 2**30
+        )
 
     def _follow_production(self) -> None:
         with self._trouble("The registry cannot be read"):
@@ -125,6 +129,12 @@ class Runtime:
             heartbeat.beat(self.home, self._outbox, report)
             if self._outbox:
                 self.log.send(self._outbox)
+
+    def _take_down(self) -> None:
+        with self._trouble("The takedowns cannot be read"):
+            if self._outbox:
+                exchange_takedowns(self.home, self._outbox, send=False)
+            self.review.take_down()
 
     def _expire(self) -> None:
         self.review.expire()

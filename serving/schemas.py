@@ -17,6 +17,19 @@ class Face(BaseModel):
     frames: list[Frame]
 
 
+class Segment(BaseModel):
+    start: float
+    end: float
+    face: int = Field(description="Its place in `faces`, from 0")
+    score: float
+
+
+class Coverage(BaseModel):
+    seconds: float
+    frames_examined: int
+    longest_gap: float = Field(description="The most seconds in a row in which no frame was examined")
+
+
 class Answer(BaseModel):
     file: str
     model: str = Field(description="The version that handled this request", examples=["v3"])
@@ -25,6 +38,8 @@ class Answer(BaseModel):
     score: float | None = Field(description="The probability of fake, if real and fake are equally common")
     reason: str
     faces: list[Face]
+    segments: list[Segment] = Field(description="Where it looks forged")
+    coverage: Coverage
 
 
 class Explained(Answer):

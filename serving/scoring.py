@@ -18,7 +18,6 @@ from reelgate.components.evaluation.observations import properties
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import check_probe
-from reelgate.components.video.clips import read_clips
 
 _number = 0  # of this worker in its pool
 
@@ -39,7 +38,7 @@ def score(folder: Path, version: str, path: Path, name: str, explain: bool) -> t
     """What `predict` answers, and the properties of the file."""
     predictor = _predictor(folder, version)
     try:
-        footage = read_clips(path, predictor.inputs)
+        footage = predictor.read(path)
     except UnreadableError as error:
         return {"file": name, "error": f"{name}: {error.cause}"}, {}
     outputs = predictor.outputs(footage)

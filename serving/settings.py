@@ -6,12 +6,11 @@ from typing import Self
 
 from pydantic import Field
 
-from reelgate.components.common.parallel import cores
+from reelgate.components.common.parallel import MOST_WORKERS, cores
 from reelgate.components.common.strict import Names, Share, Strict
 
 SETUP, TOKEN, HOME = "REELGATE_SERVICE", "REELGATE_API_TOKEN", "REELGATE_HOME"
 BENTO_SETUP, BENTO_REGISTRY = "service.json", "published"  # beside the package, in a Bento
-MOST_WORKERS = 8  # by default, since each holds the model
 
 
 class ServingSettings(Strict):
@@ -20,6 +19,7 @@ class ServingSettings(Strict):
     jobs: int = Field(16, ge=0)  # that may be unfinished at once
     timeout_seconds: float = Field(300, gt=0)
     job_timeout_seconds: float = Field(3600, gt=0)
+    file_memory_gb: float = Field(1, gt=0)  # that a worker may take for a file, beyond its model
     hosts: Names = ()  # that a proxy on this machine sends as Host, where there is no token
     keep_days: int = Field(90, ge=1)  # of the log and of footage that nobody has labelled
     keep_footage: bool = False

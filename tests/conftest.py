@@ -12,7 +12,8 @@ from hypothesis import settings
 from benchmarks.common import load
 from benchmarks.parts import NO_AMAZON
 from benchmarks.toy import draw_pairs, toy_workspace
-from reelgate.components.common.workspace import NO_TELEMETRY, Workspace
+from reelgate.components.common.environment import NO_TELEMETRY
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.store import Store
 from reelgate.demo.footage import write_pair
 from reelgate.flows.scaffold import init
@@ -87,6 +88,11 @@ def webhook():
             message = json.loads(self.rfile.read(int(self.headers["content-length"])))
             if server.status == 200:
                 server.received.append(message)
+            self.send_response(server.status)
+            self.end_headers()
+
+        def do_GET(self):
+            server.received.append(self.path)
             self.send_response(server.status)
             self.end_headers()
 

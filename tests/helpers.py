@@ -153,3 +153,19 @@ def fit(workspace, videos, grid, results, features=True):
     statuses = {training.key: "trained" if training.key in jobs else "no data" for training in trainings}
     point, figures = selection.rank(points, statuses, videos, results)[0]
     return jobs, figures, selection.build(point, trainings, videos, results, ClipCache(workspace))[0]
+
+
+def remux(source, target):
+    """The same pictures in other bytes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(source)) as reading, av.open(str(target), "w") as writing:
+        stream = writing.add_stream_from_template(reading.streams.video[0])
+        for packet in (packet for packet in reading.demux(video=0) if packet.size):
+            packet.stream = stream
+            writing.mux(packet)
+    return target
+
+
+def copies(root, original):
+    content = original.read_bytes()
+    return [path for path in root.rglob("*") if path.is_file() and path.read_bytes() == content]

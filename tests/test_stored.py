@@ -39,7 +39,7 @@ def test_an_earlier_bundle_scores_as_it_did_and_can_be_saved_again(tmp_path, sto
     Bundle.load(folder).save(tmp_path)
     for place in (folder, tmp_path):
         now = Predictor(Bundle.load(place)).predict(clip, "clip.mkv")
-        assert (now["verdict"], now["reason"], now.keys()) == (then["verdict"], then["reason"], then.keys())
+        assert (now["verdict"], now["reason"], now.keys() >= then.keys()) == (then["verdict"], then["reason"], True)
         scores = [
             [answer["score"], *(frame["score"] for frame in answer["faces"][0]["frames"])] for answer in (now, then)
         ]

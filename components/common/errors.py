@@ -1,6 +1,7 @@
 """The errors that users see, as a message with no traceback."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 DISK_FULL = (
@@ -10,6 +11,13 @@ DISK_FULL = (
 
 class ReelgateError(Exception):
     """Something that the user can put right. The message names the cause and what to do."""
+
+
+class LostError(ReelgateError):
+    """Something that the workspace had stored is gone."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}. Run 'reelgate recover', or in a new clone 'reelgate pull'."
 
 
 class UnreadableError(ReelgateError):
@@ -35,6 +43,13 @@ def some(names: Sequence[str], most: int = 3) -> str:
     """A list short enough for a message."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def short_paths(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, the shortest end that tells it from all the others."""
+    tails = {path: [path.split("/", cut)[-1] for cut in range(path.count("/"), -1, -1)] for path in paths}
+    ends = Counter(end for own in tails.values() for end in own)
+    return {path: next((end for end in tails[path] if ends[end] == 1), path) for path in tails}
 
 
 def first_line(error: Exception) -> str:

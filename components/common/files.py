@@ -22,7 +22,7 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     made = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f"{_partial(path)}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
         sync(scratch, *scratch.rglob("*"))
@@ -30,6 +30,16 @@ def atomic(path: Path) -> Iterator[Path]:
         sync(*path.parents[: len(made) + 1])
     finally:
         remove(scratch)
+
+
+def remove_partials(path: Path) -> None:
+    """What killed writers of this path left. Call it while holding the lock that all its writers hold."""
+    for scratch in path.parent.glob(f"{_partial(path)}*"):
+        remove(scratch)
+
+
+def _partial(path: Path) -> str:
+    return f".partial-{digest(path.name)[:8]}"
 
 
 def sync(*paths: Path) -> None:

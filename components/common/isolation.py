@@ -1,7 +1,9 @@
 """Run work in processes of its own, so that a decoder that crashes or hangs costs one file."""
 
+import math
 import multiprocessing
 import signal
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,13 +11,15 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+import psutil
+
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.parallel import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 FAULTS = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
-FILE_SECONDS = 3600
+FILE_SECONDS, LOOK_SECONDS = 3600, 0.02
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,15 @@ class Worker:
     def alive(self) -> bool:
         return not self._abandoned and self._process.is_alive()
 
-    def call(self, work: Callable[..., Result], *arguments: Any, seconds: float = FILE_SECONDS) -> Result | Crash:
+    def call(
+        self, work: Callable[..., Result], *arguments: Any, seconds: float = FILE_SECONDS, most_bytes: float = math.inf
+    ) -> Result | Crash:
         """Raises what the work raised. After a crash, this worker is of no more use."""
         try:
             self._pipe.send((work, arguments))
-            if not self._pipe.poll(seconds):
+            if cause := self._wait(seconds, most_bytes):
                 self.stop()
-                return Crash(f"it was not read within {seconds:g} s. Convert it to H.264, or cut it into parts.")
+                return Crash(cause)
             result, error = self._pipe.recv()
         except (EOFError, ConnectionError):
             self._process.join()
@@ -64,6 +70,23 @@ class Worker:
         if error:
             raise error
         return result
+
+    def memory(self) -> int:
+        """Its own bytes, without the libraries that it shares."""
+        with suppress(psutil.Error):
+            used = psutil.Process(self._process.pid).memory_info()
+            return used.rss - getattr(used, "shared", 0)
+        return 0
+
+    def _wait(self, seconds: float, most_bytes: float) -> str | None:
+        """Why it has to be stopped, if it has."""
+        deadline = time.monotonic() + seconds
+        while not self._pipe.poll(seconds if most_bytes == math.inf else LOOK_SECONDS):
+            if time.monotonic() >= deadline:
+                return f"it was not read within {seconds:g} s. Convert it to H.264, or cut it into parts."
+            if self.memory() > most_bytes:
+                return "it takes more memory to decode than one file may have. Scale it down, or convert it to H.264."
+        return None
 
     def abandon(self) -> None:
         """From another thread than the one that waits for it."""
@@ -126,11 +149,11 @@ def module_of(work: Callable) -> str:
     return getattr(work, "func", work).__module__
 
 
-def in_processes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | Crash]:
+def in_processes(work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0) -> Iterator[Result | Crash]:
     """Like `in_threads`, with a process for each core."""
     busy: set[Worker] = set()
     try:
-        yield from in_threads(lambda item: isolated(work, item, module_of(work), busy), items, patient=False)
+        yield from in_threads(lambda item: isolated(work, item, module_of(work), busy), items, workers, patient=False)
     finally:
         for worker in list(busy):  # after an error or Ctrl-C
             worker.abandon()

@@ -35,7 +35,7 @@ def locked(workspace: Workspace, purpose: str, wait: bool = False) -> Iterator[N
     except Timeout:
         busy = f"{workspace.root} is in use: {holder(workspace) or 'another reelgate command is changing it'}."
         if not wait:
-            raise ReelgateError(f"{busy} Let it finish.") from None
+            raise ReelgateError(f"{busy} Let it finish, or add --wait.") from None
         say(f"{busy} Waiting.")
         lock.acquire()
     try:
@@ -69,5 +69,6 @@ def _recover(workspace: Workspace) -> None:
             end_marked(last["mark"])
     (workspace.root / ".dvc/tmp/rwlock").unlink(missing_ok=True)
     if workspace.owns_repository():
-        for stale in [*workspace.root.glob(".git/*.lock"), *workspace.root.glob(".git/refs/heads/*.lock")]:
-            stale.unlink()
+        with workspace.lock("git"):
+            for stale in [*workspace.root.glob(".git/*.lock"), *workspace.root.glob(".git/refs/heads/*.lock")]:
+                stale.unlink()

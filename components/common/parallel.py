@@ -9,6 +9,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 TRANSFERS = 8  # files on their way to or from a remote at once
+MOST_WORKERS = 8  # by default, of those that each hold a model
 GRANTS = ("SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NP", "NCPUS", "LSB_DJOB_NUMPROC")
 
 

@@ -1,7 +1,7 @@
 """Lists of dataclasses as CSV files."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -26,11 +26,23 @@ def read_rows(path: Path, kind: type[Row]) -> list[Row]:
         return [kind(**{name: types[name](text) for name, text in row.items()}) for row in csv.DictReader(file)]
 
 
+def read_columns(path: Path, *names: str) -> Iterator[list[str]]:
+    """Many times faster than `read_rows`."""
+    with path.open(newline="", encoding="utf-8") as file:
+        places = list(map(next(rows := csv.reader(file)).index, names))
+        yield from ([row[place] for place in places] for row in rows)
+
+
+def row_writer(file: IO[str], columns: Sequence[str]) -> Callable[[Mapping[str, Any]], None]:
+    """For a CSV in which a spreadsheet takes no cell for a formula."""
+    (writer := csv.writer(file)).writerow(columns)
+    return lambda row: writer.writerow([_inert(row.get(column)) for column in columns])
+
+
 def export(file: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    """A CSV in which a spreadsheet takes no cell for a formula."""
-    writer = csv.writer(file)
-    writer.writerow(columns)
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    write = row_writer(file, columns)
+    for row in rows:
+        write(row)
 
 
 def export_file(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -2,29 +2,21 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from reelgate.components.common.errors import ReelgateError
+from filelock import FileLock
+
+from reelgate.components.common.environment import prepare_process
+from reelgate.components.common.errors import LostError, ReelgateError
 from reelgate.components.common.files import read_json, read_versioned, write_json
 
-FORMAT = 2  # of everything under data/ too. The manifests of format 1 lack the column `extra`
+FORMAT = 3  # of everything under data/ too. Earlier ones lack records/, and some columns of the manifest
 CARD, WEIGHTS = "model.json", "weights.safetensors"  # in a model's folder
 PROBE, PROBE_ANSWER = "probe.mp4", "probe.json"
-COMMITTED = ["data", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
+COMMITTED = ["data", "records", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
-
-# These libraries report home unless told not to. What the user has set is left alone.
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "DVC_NO_ANALYTICS": "1",
-    "GX_ANALYTICS_ENABLED": "false",
-    "BENTOML_DO_NOT_TRACK": "true",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
 
 
 class Workspace:
@@ -35,6 +27,8 @@ class Workspace:
         self.videos = root / "data" / "videos"
         self.manifest = root / "data" / "manifest.csv"
         self.versions = root / "data" / "versions"
+        self.memory = self.versions / "memory.json"
+        self.records = root / "records"  # small, and in git, so that they outlive everything that git ignores
         self.pipeline = root / "pipeline"
         self.reports = root / "reports"
         self.registry = root / "registry"
@@ -60,8 +54,7 @@ class Workspace:
 
     def prepare_environment(self) -> None:
         """Call this before importing Prefect, DVC, Ray, BentoML or Great Expectations."""
-        for name, value in NO_TELEMETRY.items():
-            os.environ.setdefault(name, value)
+        prepare_process()
         os.environ["BENTOML_HOME"] = str(self.state / "bentoml")
         os.environ["DVC_SITE_CACHE_DIR"] = str(self.state / "dvc")
         os.environ["MPLCONFIGDIR"] = str(self.state / "matplotlib")
@@ -71,7 +64,7 @@ class Workspace:
 
     def stored_video(self, content_id: str) -> Path:
         if not (path := self.video(content_id)).is_file():
-            raise ReelgateError(f"{path} is missing. Run 'reelgate pull'.")
+            raise LostError(f"{path} is missing")
         return path
 
     def facts(self) -> dict[str, Any]:
@@ -82,16 +75,20 @@ class Workspace:
         if (after := self.facts() | {"format": FORMAT, **facts}) != self.facts():
             write_json(self.marker, after)
 
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.state / f"{name}.lock")
+
     def git(self, *arguments: str) -> bytes:
         return subprocess.run(["git", *arguments], cwd=self.root, capture_output=True).stdout
 
     def owns_repository(self) -> bool:
         return (self.root / ".git").exists() and self.git("config", "--bool", OWN_REPOSITORY).strip() == b"true"
 
-    def commit(self, message: str) -> None:
+    def commit(self, message: str, names: Sequence[str] = COMMITTED) -> None:
         """Commit the settings and DVC's pointers, so that a clone can pull. Never in a repository of the user's."""
         if self.owns_repository():
-            paths = [name for name in COMMITTED if (self.root / name).exists()]
+            paths = [name for name in names if (self.root / name).exists()]
             nobody = [] if self.git("config", "user.email") else ["-c", "user.name=reelgate", "-c", "user.email="]
-            self.git("add", "--", *paths)
-            self.git(*nobody, "commit", "-m", message, "--", *paths)
+            with self.lock("git"):
+                self.git("add", "--", *paths)
+                self.git(*nobody, "commit", "-m", message, "--", *paths)

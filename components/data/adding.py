@@ -1,42 +1,37 @@
 """Bring a dataset's videos into the workspace. The originals are only ever read."""
 
-import os
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from reelgate.components.common.errors import ReelgateError, UnreadableError, count
-from reelgate.components.common.files import atomic, digest, file_hash
-from reelgate.components.common.isolation import Crash, isolated
+from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
-from reelgate.components.data.layouts.listing import Entry, Request
+from reelgate.components.data.intake import Intake, as_text
+from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.layouts.recognise import recognise
 from reelgate.components.data.manifest import Video
+from reelgate.components.data.moving import moved_name
+from reelgate.components.data.purging import secure
+from reelgate.components.data.side_notes import side_notes
 from reelgate.components.data.splits import SHARES
 from reelgate.components.data.store import Store, Version
-from reelgate.components.video.decode import check_file, open_source
-from reelgate.components.video.fingerprint import fingerprint
-from reelgate.components.video.source import Facts
 
 NAME = re.compile(r"\w[\w.+-]{0,63}")
 ENOUGH_PARTS = 5  # to fill three splits with whole parts
-FILE_FACTS = ("id", "problem", "codec", "width", "height", "frames", "seconds", "frame_rate", "bit_rate")
 
 
 @dataclass(frozen=True)
 class Added:
-    version: Version
+    version: Version | None  # none after a dry run
     layout: str
     new: int
     absent: int
     notes: list[str]
+    left_out: dict[str, int]  # files, by the reason
+    videos: list[Video]  # all of the dataset
 
 
 def add_dataset(
@@ -46,11 +41,14 @@ def add_dataset(
     ignore_given: bool = False,
     shares: Mapping[str, float] = SHARES,
     first: Callable[[list[Video]], None] = lambda _: None,
+    dry_run: bool = False,
 ) -> Added:
     """Add a new dataset, or what is new or changed to a known one. `first` sees it before anything else can."""
     name = request.dataset
     if not NAME.fullmatch(name):
         raise ReelgateError(f"'{name}' cannot name a dataset. Use up to 64 letters, digits, '.', '+', '-' and '_'.")
+    if not dry_run:
+        secure(store)
     current = store.current()
     known = [video for video in current if video.dataset == name]
     if known and role and role != known[0].role:
@@ -61,7 +59,9 @@ def add_dataset(
     entries = listing.entries
     if role == "holdout" and request.official:
         entries = [entry for entry in entries if entry.given == "test"]
-    intake = _Intake(store, current)
+        if others := len(listing.entries) - len(entries):
+            listing.notes.append(f"{count(others, 'file')} left out because they are not in the official test split")
+    intake = Intake(store.workspace, current, request.scratch, copying=not dry_run)
     found = []
     for entry, facts in zip(entries, track(in_threads(intake.take, entries), "Reading", len(entries)), strict=True):
         if facts:
@@ -69,17 +69,18 @@ def add_dataset(
             found.append(
                 Video(
                     name,
-                    _text(entry.path),
+                    as_text(entry.path),
                     label=entry.label,
                     role=role,
                     layout=listing.layout,
-                    method=_text(entry.method),
-                    keys=_text("\n".join(entry.keys)),
+                    method=as_text(entry.method),
+                    keys=as_text("\n".join(entry.keys)),
                     donor=entry.donor,
-                    footage=_text(entry.footage),
-                    part=_text(entry.part),
+                    footage=as_text(entry.footage),
+                    part=as_text(entry.part),
                     given=given,
                     extra=entry.extra,
+                    periods=entry.periods,
                     **facts,
                 )
             )
@@ -88,7 +89,14 @@ def add_dataset(
         cause = f"{found[0].path}: {found[0].problem}" if found else "Its videos were purged or are not for testing."
         raise ReelgateError(f"No usable video in {request.root}. {cause}")
     if len(found) < len(entries):
-        listing.notes.append(f"{count(len(entries) - len(found), 'file')} left out because they were purged")
+        listing.notes.append(
+            f"{count(len(entries) - len(found), 'file')} left out because they show footage or people that were purged"
+        )
+
+    moved = {video.id for video in current if role == "holdout" and video.dataset == moved_name(name)}
+    if again := sum(video.id in moved for video in found):
+        listing.notes.append(f"{count(again, 'file')} left out because they were moved to '{moved_name(name)}'")
+        found = [video for video in found if video.id not in moved]
 
     parts = {video.part for video in [*known, *found] if video.part}
     if 0 < len(parts) < ENOUGH_PARTS and role == "train":
@@ -98,53 +106,17 @@ def add_dataset(
     merged = _merge(known, found, by_part=len(parts) >= ENOUGH_PARTS)
     videos = sorted([*(v for v in current if v.dataset != name), *merged], key=lambda v: (v.dataset, v.path, v.id))
     videos = store.split(videos, shares)
-    first([video for video in videos if video.dataset == name])
-    version = store.save(videos, f"add {name}")
-    return Added(version, listing.layout, len(merged) - len(known), listing.absent, listing.notes)
-
-
-class _Intake:
-    """Copies files into the store and reads them, each content once."""
-
-    def __init__(self, store: Store, current: Sequence[Video]) -> None:
-        self.workspace = store.workspace
-        self.purged = set(store.memory()["purged"])
-        self.by_stamp = {(video.path, video.stamp): video for video in current if video.stamp}
-        self.by_id = {video.id: video for video in current}
-        self.prints: dict[str, np.ndarray] = {}
-
-    def take(self, entry: Entry) -> dict[str, Any] | None:
-        """The manifest's fields about the file, or None if it was purged."""
-        file = entry.packed or entry.path
-        try:
-            check_file(file)
-            status = file.stat()
-            stamp = "" if entry.packed else f"{status.st_size}:{status.st_mtime_ns}"
-            known = self.by_stamp.get((_text(entry.path), stamp))
-            content_id = known.id if known else file_hash(file)
-        except (UnreadableError, PermissionError) as error:
-            cause = error.cause if isinstance(error, UnreadableError) else f"{error.strerror}. Make it readable."
-            return {"id": digest(_text(entry.path)), "problem": cause}
-        if content_id in self.purged:
-            return None
-        if not (stored := self.workspace.video(content_id)).exists():
-            with atomic(stored) as scratch:
-                shutil.copyfile(file, scratch)  # never a link: DVC makes what it tracks read-only
-        if content_id in self.by_id:
-            return {"stamp": stamp} | {name: getattr(self.by_id[content_id], name) for name in FILE_FACTS}
-        try:
-            found = isolated(_look_into, stored, __name__)
-        except UnreadableError as error:
-            found = Crash(error.cause)
-        if isinstance(found, Crash):
-            return {"id": content_id, "stamp": stamp, "problem": found.cause}
-        facts, self.prints[content_id] = found
-        return {"id": content_id, "stamp": stamp, **asdict(facts)}
-
-
-def _look_into(path: Path) -> tuple[Facts, np.ndarray]:
-    source = open_source(path)
-    return source.facts, fingerprint(source)
+    had = {video.id for video in known}
+    new, earlier = ([v for v in videos if (v.dataset == name and v.id not in had) == fresh] for fresh in (True, False))
+    listing.notes += side_notes(new, earlier, store.memory()["sides"])
+    own, version = [video for video in videos if video.dataset == name], None
+    if dry_run:
+        store.fingerprints.erase(i for i in intake.prints if not store.workspace.video(i).exists())
+    else:
+        first(own)
+        version = store.save(videos, f"add {name}")
+    left_out = {reason: len(files) for reason, files in listing.left_out.items()}
+    return Added(version, listing.layout, len(merged) - len(known), listing.absent, listing.notes, left_out, own)
 
 
 def _merge(known: Sequence[Video], found: Sequence[Video], by_part: bool) -> list[Video]:
@@ -166,13 +138,8 @@ def _merge(known: Sequence[Video], found: Sequence[Video], by_part: bool) -> lis
         if video.part and (video.part in old.ties if old else by_part):
             video = replace(video, keys=f"{video.keys}\n{video.part}")
         if old and old.corrected:
-            video = replace(video, label=old.label, corrected=old.corrected)
+            video = replace(video, label=old.label, corrected=old.corrected, periods="")
         if old and (old.given, old.keys) == (video.given, video.keys):
             video = replace(video, split=old.split, group=old.group)
         rows[video.path, video.id] = video
     return list(rows.values())
-
-
-def _text(name: Path | str) -> str:
-    """A file name as text that can be stored, even if its bytes are not UTF-8."""
-    return os.fsencode(name).decode(errors="backslashreplace")

@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
+from ruamel.yaml import YAML
 
-from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.errors import ReelgateError, first_line
+from reelgate.components.common.files import read_cached
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
 
@@ -45,10 +48,29 @@ class Dvc:
     def track(self, *paths: Path) -> None:
         self.run("add", *(str(path.relative_to(self.workspace.root)) for path in paths))
 
-    def has_remote(self) -> bool:
-        from dvc.config import Config
+    def fetch(self) -> None:
+        """Into the cache, as much as the remote has."""
+        try:
+            self.run("fetch")
+        except ReelgateError:
+            self.run("status", "--cloud", "--json")  # fails too if the remote is down, and not if it lacks files
 
-        return bool(Config(str(self.workspace.root / ".dvc"))["core"].get("remote"))
+    def cache_folder(self) -> Path:
+        return Path(self._config()["cache"].get("dir") or self.workspace.root / ".dvc/cache") / "files/md5"
+
+    def cached(self, tracked: Path) -> dict[Path, Path]:
+        """Where the cache keeps each file that a pointer names, as far as that is known."""
+        if not (pointer := tracked.with_name(f"{tracked.name}.dvc")).exists():
+            return {}
+        md5, cache = YAML(typ="safe").load(pointer)["outs"][0]["md5"], self.cache_folder()
+        files = read_cached(cache / md5[:2] / md5[2:]) or [] if md5.endswith(".dir") else [{"relpath": "", "md5": md5}]
+        return {tracked / file["relpath"]: cache / file["md5"][:2] / file["md5"][2:] for file in files}
+
+    def remotes(self) -> list[str]:
+        return list(self._config()["remote"])
+
+    def has_remote(self) -> bool:
+        return bool(self._config()["core"].get("remote"))
 
     def require_remote(self) -> None:
         if not self.has_remote():
@@ -56,12 +78,10 @@ class Dvc:
                 "There is no DVC remote. Add one with: dvc remote add --default shared s3://BUCKET/FOLDER"
             )
 
-    def remote(self) -> Remote | None:
-        """The default remote, if it is a bucket or a folder."""
-        from dvc.config import Config
-
-        config = Config(str(self.workspace.root / ".dvc"))
-        name = config["core"].get("remote")
+    def remote(self, name: str | None = None) -> Remote | None:
+        """The named remote or the default one, if it is a bucket or a folder."""
+        config = self._config()
+        name = name or config["core"].get("remote")
         url = config["remote"].get(name, {}).get("url", "")
         if not url.startswith("s3://"):
             return Remote(url) if Path(url).is_absolute() else None
@@ -74,24 +94,29 @@ class Dvc:
         endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
         return Remote(url, dict(kind(**settings | {"endpointurl": settings.get("endpointurl") or endpoint}).fs_args))
 
-    def erase(self, hashes: Collection[str]) -> list[str]:
-        """Delete files by MD5 from every remote, and then from the cache. Returns the remotes' names."""
+    def erase(self, hashes: Collection[str], remote: str | None = None) -> int:
+        """Delete files by MD5 from a remote, or else from the cache. Returns how many were there."""
         from dvc.repo import Repo
 
-        with Repo(str(self.workspace.root)) as repo:
-            remotes = list(repo.config["remote"])
-            for name in [*remotes, None]:
-                try:
-                    store = repo.cloud.get_remote_odb(name) if name else repo.cache.local
-                    for md5 in hashes:
-                        if store.fs.exists(path := store.oid_to_path(md5)):
-                            store.fs.remove(path)
-                except Exception as error:  # each kind of remote has its own
-                    raise ReelgateError(
-                        f"Cannot delete from {f'the remote {name!r}' if name else 'the DVC cache'}: {error}\n"
-                        "The purge is not complete. Make it reachable, and run the command again."
-                    ) from error
-        return remotes
+        # DVC makes the folder of a remote that is not mounted, and then finds nothing in it.
+        if remote and (place := self.remote(remote)) and not place.is_s3 and not (place / "files").exists():
+            raise ReelgateError(f"{place.url} holds no data. Is it mounted?")
+        try:
+            with Repo(str(self.workspace.root)) as repo:
+                store = repo.cloud.get_remote_odb(remote) if remote else repo.cache.local
+                present = [path for path in map(store.oid_to_path, hashes) if store.fs.exists(path)]
+                for path in present:
+                    store.fs.remove(path)
+        except Exception as error:  # each kind of remote has its own
+            raise ReelgateError(
+                f"Cannot delete from {'it' if remote else 'the DVC cache'} ({first_line(error)})."
+            ) from error
+        return len(present)
+
+    def _config(self) -> Any:
+        from dvc.config import Config
+
+        return Config(str(self.workspace.root / ".dvc"))
 
 
 def _wait(process: subprocess.Popen, meanwhile: Callable[[], None]) -> None:

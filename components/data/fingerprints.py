@@ -11,8 +11,7 @@ from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.similar import same_footage
-from reelgate.components.video.decode import open_source
-from reelgate.components.video.fingerprint import MOMENTS, SIDE, fingerprint
+from reelgate.components.video.fingerprint import MOMENTS, SIDE, read_fingerprint
 
 
 class Fingerprints:
@@ -32,27 +31,31 @@ class Fingerprints:
     def looks(self, ids: set[str], known: Collection[str] = ()) -> dict[str, int]:
         """A number for each of `ids`, and for the ids among `known`, that videos of the same footage share."""
         wanted = ids | {i for i in known if i.isalnum() and i not in ids and self.workspace.video(i).is_file()}
-        with self._open() as database:
-            missing = sorted(wanted - {row[0] for row in database.execute("SELECT id FROM fingerprints")})
-        for content_id, made in zip(
-            missing, track(in_threads(self._make, missing), "Fingerprints", len(missing)), strict=True
-        ):
-            if made is not None:
-                self.put({content_id: made})
         found: list[str] = []
-        prints = np.zeros((len(wanted), MOMENTS * SIDE * SIDE), np.uint8)
+        prints = np.zeros((len(wanted), MOMENTS, SIDE, SIDE), np.uint8)
+        for content_id, thumbnails in self.each(wanted):
+            prints[len(found)] = thumbnails
+            found.append(content_id)
+        clusters = same_footage(prints[: len(found)])
+        return dict(zip(found, clusters.tolist(), strict=True))
+
+    def each(self, ids: set[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """In the order of the ids, less the videos that do not decode."""
+        with self._open() as database:
+            missing = sorted(ids - {row[0] for row in database.execute("SELECT id FROM fingerprints")})
+        made = track(in_threads(self._make, missing), "Fingerprints", len(missing))
+        for content_id, thumbnails in zip(missing, made, strict=True):
+            if thumbnails is not None:
+                self.put({content_id: thumbnails})
         with self._open() as database:
             for content_id, blob in database.execute("SELECT id, thumbnails FROM fingerprints ORDER BY id"):
-                if content_id in wanted:
-                    prints[len(found)] = np.frombuffer(blob, np.uint8)
-                    found.append(content_id)
-        clusters = same_footage(prints[: len(found)].reshape(-1, MOMENTS, SIDE, SIDE))
-        return dict(zip(found, clusters.tolist(), strict=True))
+                if content_id in ids:
+                    yield content_id, np.frombuffer(blob, np.uint8).reshape(MOMENTS, SIDE, SIDE)
 
     def _make(self, content_id: str) -> np.ndarray | None:
         path = self.workspace.stored_video(content_id)
         with suppress(UnreadableError):
-            return fingerprint(open_source(path))
+            return read_fingerprint(path)[1]
         return None
 
     @contextmanager

@@ -50,10 +50,16 @@ class Video:
 
     corrected: str = ""  # the label that it came with, if that was corrected
     extra: str = ""  # the other columns of a user's manifest, as a JSON object
+    periods: str = ""  # of a fake that is forged only in part: seconds, as in "2.000-3.500 7.000-8.000"
 
     @property
     def fake(self) -> bool:
         return self.label == "fake"
+
+    @property
+    def fake_periods(self) -> list[tuple[float, float]]:
+        """Empty if its label holds throughout."""
+        return [(float(start), float(end)) for start, end in (period.split("-") for period in self.periods.split())]
 
     @property
     def still(self) -> bool:
@@ -63,6 +69,11 @@ class Video:
     def observation(self) -> str:
         """What counts once in an interval. A whole part stays on one side, but its recordings are independent."""
         return self.footage if self.footage and self.part in self.keys.splitlines() else self.group
+
+    @property
+    def people(self) -> list[str]:
+        """The keys of its footage, and of the face that was put on it."""
+        return [key for key in [*self.keys.splitlines(), self.donor] if key]
 
     @property
     def ties(self) -> list[str]:

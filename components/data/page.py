@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from reelgate.components.common.errors import UnreadableError
+from reelgate.components.common.errors import UnreadableError, short_paths
 from reelgate.components.common.pages import write_page
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import Audit
@@ -38,6 +38,7 @@ def write_dataset_page(folder: Path, title: str, audit: Audit, cache: ClipCache)
         methods=sorted(Counter((v.dataset, v.method) for v in videos if v.method).items()),
         shown=shown,
         aside=aside,
+        names=short_paths(video.path for video in videos),
         sheets={video.id for video in pictured if _write_sheet(folder / "sheets", video, cache)},
     )
 

@@ -1,68 +1,102 @@
-"""Find videos by what a user calls them, and erase them everywhere."""
+"""Erase what the list of takedowns names. Each step can be repeated, so one that was cut short is finished later."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from reelgate.components.common.errors import ReelgateError, count, some
-from reelgate.components.common.files import file_hash, remove
+from reelgate.components.common.errors import ReelgateError, count
+from reelgate.components.common.files import read_cached, remove, write_json
 from reelgate.components.common.remote import Remote
+from reelgate.components.common.tables import read_columns
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.data.manifest import Video, write_manifest
+from reelgate.components.data.manifest import read_manifest, write_manifest
 from reelgate.components.data.store import Store, Version
+from reelgate.components.data.takedowns import Takedown, Takedowns
 from reelgate.components.data.transfer import Transfer
+
+UNREACHED = "unreached.json"
 
 
 @dataclass(frozen=True)
-class Purged:
-    version: Version
-    remotes: list[str]
-    related: list[str]  # paths of other videos in its group, which may show the same person
+class Erased:
+    places: dict[str, int]  # the files that were erased in each
+    unreached: dict[str, str]  # remotes, and why
+    version: Version | None  # none if the data held nothing of it
 
 
-def identify(videos: Sequence[Video], name: str) -> str:
-    """The id of the video that a file holds, or that has this id, this path or this end of a path."""
-    ids = {video.id for video in videos}
-    if Path(name).is_file() and (content_id := file_hash(Path(name))) in ids:
-        return content_id
-    end = "/" + name.replace("\\", "/").lstrip("/")
-    is_id = re.fullmatch(r"[0-9a-f]{8,32}", name)
-    matches = {v.id: v.path for v in videos if v.path.endswith(end) or (is_id and v.id.startswith(name))}
-    if not matches:
-        raise ReelgateError(f"'{name}' is not in this workspace. Give a path from 'reelgate data show NAME --csv'.")
-    if len(matches) > 1:
-        paths = some(sorted(f"{path} ({content_id[:12]})" for content_id, path in matches.items()))
-        raise ReelgateError(f"'{name}' fits {count(len(matches), 'video')}: {paths}. Give more of the path, or an id.")
-    return next(iter(matches))
+def list_takedown(workspace: Workspace, takedown: Takedown) -> None:
+    """Before anything is erased, so that it holds whatever happens next."""
+    Takedowns([*Takedowns.of(workspace).entries, takedown]).write(workspace.records)
+    workspace.mark()
+    workspace.commit("Takedown", ["records", ".reelgate"])
 
 
-def every_video(store: Store) -> list[Video]:
-    """The videos of all versions, each as it last stood."""
-    rows = {(v.dataset, v.path, v.id): v for version in store.versions() for v in store.at(version.name)}
-    return list(rows.values())
+def enforce(store: Store) -> Erased:
+    workspace, takedowns = store.workspace, Takedowns.of(store.workspace)
+    places = erase_files(workspace, takedowns)
+    store.fingerprints.erase(takedowns.ids)
+    remotes, unreached = erase_remotely(workspace)
+    version = None
+    if listing := _listing(store, takedowns):
+        current = store.current()
+        for file in (file for name, file in store.manifests().items() if name in listing):
+            write_manifest(file, [video for video in read_manifest(file) if video.id not in takedowns.ids])
+        gone = len({video.id for video in current} & takedowns.ids)
+        version = store.save(current, f"purge {count(gone, 'video')}", always=True)
+    return Erased(places | remotes, unreached, version)
 
 
-def purge(store: Store, content_id: str) -> Purged:
-    workspace, current = store.workspace, store.current()
-    stored = workspace.video(content_id)
-    if not stored.exists() and Dvc(workspace).has_remote():
-        workspace.stored_video(content_id)  # its name on the remote comes from its bytes
-    # The remotes first: if one cannot be reached, the video is still known and the purge can be repeated.
-    remotes = Dvc(workspace).erase([file_hash(stored, "md5")] if stored.exists() else [])
-    for remote in [Remote(str(workspace.root / ".dvc/cache")), Dvc(workspace).remote()]:
-        if remote:
-            Transfer(remote.hasty()).erase(content_id)
-    remove(stored)
-    store.fingerprints.erase([content_id])
-    for derived in list(workspace.cache.glob(f"*/*/{content_id}.*")):
-        remove(derived)
-    for shown in [*workspace.reports.glob(f"**/{content_id}.*"), *workspace.traffic.glob(f"**/{content_id}.*")]:
-        remove(shown)
-    for version in store.versions():
-        kept = [video for video in store.at(version.name) if video.id != content_id]
-        write_manifest(workspace.versions / f"{version.name}.csv", kept)
-    groups = {video.group for video in current if video.id == content_id}
-    others = [video for video in current if video.id != content_id]
-    saved = store.save(others, f"purge {content_id[:12]}", purged=[content_id])
-    return Purged(saved, remotes, [video.path for video in others if video.group in groups])
+def secure(store: Store) -> None:
+    """Before the data is changed or trained on: every video is whole, and none is back from a backup or a checkout."""
+    takedowns = Takedowns.of(store.workspace)
+    if takedowns.ids and (_listing(store, takedowns) or any(store.workspace.video(i).exists() for i in takedowns.ids)):
+        enforce(store)
+    store.mend()
+
+
+def erase_files(workspace: Workspace, takedowns: Takedowns) -> dict[str, int]:
+    """Whatever shows a video is a file of its own, named after the video's id."""
+    folders = {
+        "data/videos": workspace.videos,
+        "the crops and features": workspace.cache,
+        "the reports": workspace.reports,
+        "the review": workspace.traffic,
+    }
+    erased = Counter[str]()
+    for place, folder in folders.items():
+        for file in [file for file in folder.rglob("*") if file.name.partition(".")[0] in takedowns.ids]:
+            remove(file)
+            erased[place] += 1
+    erased["the DVC cache"] = Dvc(workspace).erase(takedowns.md5s)
+    Transfer(Remote(str(workspace.root / ".dvc/cache"))).erase(takedowns.ids)
+    return dict(+erased)
+
+
+def erase_remotely(workspace: Workspace) -> tuple[dict[str, int], dict[str, str]]:
+    """After each push too, since a clone that has not heard of a takedown may have sent the video again."""
+    takedowns, dvc = Takedowns.of(workspace), Dvc(workspace)
+    erased, failed = {}, {}
+    for name in dvc.remotes() if takedowns.ids else ():
+        try:
+            files = dvc.erase(takedowns.md5s, name)
+            crops = Transfer(remote.hasty()).erase(takedowns.ids) if (remote := dvc.remote(name)) else 0
+            erased[f"the remote '{name}'"] = files + crops
+        except ReelgateError as error:
+            failed[name] = str(error)
+    if failed != unreached(workspace):
+        write_json(workspace.state / UNREACHED, failed)
+    return erased, failed
+
+
+def unreached(workspace: Workspace) -> dict[str, str]:
+    return read_cached(workspace.state / UNREACHED) or {}
+
+
+def _listing(store: Store, takedowns: Takedowns) -> set[str]:
+    """The versions that still name a purged video."""
+    files = {"current": store.workspace.manifest}
+    with suppress(ReelgateError):  # a loss must not hold up a takedown
+        files |= store.manifests()
+    ids = {name: (i for (i,) in read_columns(file, "id")) for name, file in files.items() if file.exists()}
+    return {name for name, listed in ids.items() if not takedowns.ids.isdisjoint(listed)}

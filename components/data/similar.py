@@ -25,7 +25,7 @@ def same_footage(fingerprints: np.ndarray) -> np.ndarray:
     clusters = np.arange(len(fingerprints))
     if not len(fingerprints):
         return clusters
-    vectors = np.concatenate([_describe(fingerprints[at : at + CHUNK]) for at in range(0, len(clusters), CHUNK)])
+    vectors = np.concatenate([describe(fingerprints[at : at + CHUNK]) for at in range(0, len(clusters), CHUNK)])
     rows = np.flatnonzero(vectors.any(axis=-1))
     random = np.random.default_rng(0)
     planes = random.standard_normal((vectors.shape[-1], BITS), np.float32)
@@ -44,7 +44,7 @@ def same_footage(fingerprints: np.ndarray) -> np.ndarray:
     return clusters
 
 
-def _describe(fingerprints: np.ndarray) -> np.ndarray:
+def describe(fingerprints: np.ndarray) -> np.ndarray:
     """Middle frequencies at unit length. Those along an axis go, since black bars and horizons share them."""
     across, down = np.indices((SIDE, SIDE))
     frequency = np.hypot(across, down)

@@ -2,8 +2,9 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -12,6 +13,7 @@ from reelgate.components.data.sharing import Kind, Lot, deal
 
 SHARES = {"train": 0.6, "val": 0.2, "test": 0.2}
 ATTEMPTS = 16  # at dividing people, of which the one that loses the fewest fakes is taken
+BORROWED = "borrowed"  # in the history: it was tested on only because a holdout had the same footage
 
 JOINS = "leak: it shares footage or a group with videos on two sides"
 IN_TRAINING = "leak: it shares footage or a group with training or validation videos"
@@ -36,22 +38,26 @@ def assign(
     if any(not video.split and not video.aside for video in videos):
         settled = {video.keys for video in videos if video.split}
         divides_people = any(video.donor and video.keys not in settled for video in videos)
-        attempts = (
+        attempts: Iterable[list[Video]] = (
             _Placement(videos, looks, history).finish(shares, seed) for seed in range(ATTEMPTS if divides_people else 1)
         )
+        if divides_people and _circles_are_small(videos, shares):  # then nobody need be parted from their donors
+            attempts = chain([_Placement(videos, looks, history, with_donors=True).finish(shares, 0)], attempts)
         videos = max(attempts, key=lambda attempt: _worth(attempt, shares))
     return _name_groups(videos, looks)
 
 
-def remembered(videos: Sequence[Video]) -> dict[str, str]:
-    """What to add to the history. Sides that a user or a role dictated are not ours to remember."""
-    return {
-        tie: video.split
-        for video in videos
-        if video.split and not video.given and video.role == "train"
-        for tie in [*video.ties, video.donor]
-        if tie
-    }
+def remembered(videos: Sequence[Video], history: Mapping[str, str]) -> dict[str, str]:
+    """The history with these videos in it. Sides that a user or a holdout dictated are not ours to remember."""
+    sides, held_out = dict(history), {video.group for video in videos if video.role == "holdout" and video.split}
+    for video in videos:
+        if video.split and not video.given and video.role == "train":
+            for tie in [video.id, *video.people]:
+                borrowed = (
+                    video.split == "test" and history.get(tie, BORROWED if video.group in held_out else "") == BORROWED
+                )
+                sides[tie] = BORROWED if borrowed else video.split
+    return sides
 
 
 def _set_aside_unusable(videos: Sequence[Video]) -> list[Video]:
@@ -77,16 +83,19 @@ def _honour_given(videos: Sequence[Video]) -> list[Video]:
 
 
 class _Placement:
-    def __init__(self, videos: Sequence[Video], looks: Mapping[str, int], history: Mapping[str, str]) -> None:
-        self.videos, self.looks = list(videos), looks
+    def __init__(
+        self, videos: Sequence[Video], looks: Mapping[str, int], history: Mapping[str, str], with_donors: bool = False
+    ) -> None:
+        self.videos, self.looks, self.with_donors = list(videos), looks, with_donors
         self.sides: Sides = defaultdict(set)
         for video in self.videos:
             for tie in [*self._ties(video), video.donor] if video.split else ():
                 self.sides[tie].add(video.split)
         self.past: Sides = defaultdict(set)
         for tie, side in history.items():
-            self.past[tie].add(side)
-            self.past[looks.get(tie)].add(side)
+            if side != BORROWED:
+                self.past[tie].add(side)
+                self.past[looks.get(tie)].add(side)
         self.groups = DisjointSet()
         self.reach: Sides = {}  # the sides that each group of new videos touches, by its root
 
@@ -110,7 +119,8 @@ class _Placement:
         return self.videos
 
     def _ties(self, video: Video) -> list[Hashable]:
-        return [*video.ties, self.looks[video.id]] if video.id in self.looks else [*video.ties]
+        ties = [video.id, *video.people] if self.with_donors else video.ties
+        return [*ties, self.looks[video.id]] if video.id in self.looks else [*ties]
 
     def _touched(self, tie: Hashable, video: Video) -> set[str]:
         if tie in self.groups:
@@ -166,6 +176,16 @@ class _Placement:
 
 def _allowed(video: Video) -> tuple[str, ...]:
     return ("test",) if video.role == "holdout" else ("train", "val") if video.given else SPLITS
+
+
+def _circles_are_small(videos: Sequence[Video], shares: Mapping[str, float]) -> bool:
+    """Whether the people whom swaps chain together always fit on the smallest side."""
+    circles, new = DisjointSet(), [video for video in videos if not video.split and not video.aside]
+    for video in new:
+        for tie in [video.id, *video.people]:
+            circles.add(tie)
+            circles.merge(tie, video.id)
+    return max(Counter(circles[video.id] for video in new).values()) <= len(videos) * min(shares.values())
 
 
 def _worth(videos: Sequence[Video], shares: Mapping[str, float]) -> float:

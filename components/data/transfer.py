@@ -1,7 +1,7 @@
 """Videos and clips on their way between a workspace and a cluster's nodes, which share no disk."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +36,13 @@ class Transfer:
             place.store(video)
         return place
 
-    def erase(self, content_id: str) -> None:
-        clips = self.remote / OURS / "clips"
+    def erase(self, ids: Set[str]) -> int:
+        """The clips of these videos. Returns how many files that was."""
+        clips, erased = self.remote / OURS / "clips", 0
         for folder in clips.names():
-            (clips / folder).delete(name for name in (clips / folder).names() if name.startswith(f"{content_id}."))
+            (clips / folder).delete(names := [n for n in (clips / folder).names() if n.partition(".")[0] in ids])
+            erased += len(names)
+        return erased
 
 
 @contextmanager

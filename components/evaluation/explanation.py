@@ -13,7 +13,7 @@ from reelgate.components.detectors.base import Network
 from reelgate.components.inference.fusion import Outputs
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.saliency import saliency
-from reelgate.components.video.clips import Footage, read_clips
+from reelgate.components.video.clips import Footage
 
 PICTURES = 24  # shown of each face in each stream
 HEAT_MAPS = 6
@@ -23,14 +23,14 @@ SIDE = 160  # of a picture on the page
 
 def write_explanation(page: Path, predictor: Predictor, file: Path) -> dict[str, Any]:
     """Returns what `predict` answers."""
-    footage = read_clips(file, predictor.inputs)
+    footage = predictor.read(file)
     outputs = predictor.outputs(footage)
     answer = predictor.answer(str(file), predictor.judge(footage, outputs))
     explained = explain_faces(predictor, footage, outputs) if answer["faces"] else []
     faces: list[dict[str, Any]] = [
-        face | {"plot": _timeline(face["streams"], predictor.scoring.threshold)} for face in explained
+        face | {"plot": _timeline(face["streams"], answer, place), "score": answer["faces"][place]["score"]}
+        for place, face in enumerate(explained)
     ]
-    faces.sort(key=lambda face: -face["score"])
     write_page(
         page,
         __file__,
@@ -127,9 +127,13 @@ def _heated(picture: np.ndarray, heat: np.ndarray) -> str:
     return _shown((grey * (1 - share) + share * (255, 40, 20)).astype(np.uint8))
 
 
-def _timeline(streams: list[dict[str, Any]], threshold: float) -> str:
+def _timeline(streams: list[dict[str, Any]], answer: dict[str, Any], face: int) -> str:
     figure, (axes,) = panels(1, 9, 2.6)
-    axes.axhline(threshold, color=GREY, linestyle=":", label="threshold")
+    for segment in (segment for segment in answer["segments"] if segment["face"] == face):
+        axes.axvspan(segment["start"], segment["end"], color="#c2372e", alpha=0.12, linewidth=0)
+    if len(frames := answer["faces"][face]["frames"]) > max(len(stream["times"]) for stream in streams):
+        axes.plot([frame["time"] for frame in frames], [frame["score"] for frame in frames], color=GREY, label="scan")
+    axes.axhline(answer["threshold"], color=GREY, linestyle=":", label="threshold")
     for stream in streams:
         axes.plot(stream["times"], stream["scores"], ".-", label=stream["name"], clip_on=False)
     axes.set(xlabel="seconds", ylabel="probability of fake", ylim=(0, 1))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from reelgate.components.common.errors import short_paths
 from reelgate.components.common.pages import render
 from reelgate.components.data.mix import contested
 from reelgate.components.evaluation import plots
@@ -38,6 +39,7 @@ def make_report(
         roc=None if figures["auc"] is None else plots.roc(contested(table), figures["rates"]),
         damage=plots.robustness(figures["robustness"]) if "robustness" in figures else None,
         videos=worst_first[:LISTED_VIDEOS],
+        names=short_paths(row.path for row in table),
         training=training,
     )
 

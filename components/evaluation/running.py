@@ -1,7 +1,7 @@
 """Run a model over a workspace's videos, here or on a cluster."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -18,7 +18,7 @@ from reelgate.components.data.transfer import Transfer, on_node
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Outputs
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.video.clips import Footage, read_clips
+from reelgate.components.video.clips import Footage
 from reelgate.components.video.damage import Damage
 
 Result = TypeVar("Result")
@@ -26,24 +26,32 @@ Read = Callable[[Predictor, Footage, Outputs], Result]
 
 
 def run_model(
-    predictor: Predictor, ids: Sequence[str], cache: ClipCache, read: Read[Result], damage: Damage | None = None
+    predictor: Predictor,
+    ids: Sequence[str],
+    cache: ClipCache,
+    read: Read[Result],
+    damage: Damage | None = None,
+    scanned: Set[str] = frozenset(),
 ) -> Iterator[tuple[str, Result | None]]:
-    """`read` of the model's outputs for each video, or None for one that does not decode. In any order."""
-    if not damage:
-        cache.fill(ids, predictor.inputs)
+    """`read` of the model's outputs for each video, or None for one that does not decode. In any order.
+
+    Damaged videos and those that are to be scanned are read from their files, and the others from cached clips.
+    """
+    from_file = set(ids) if damage else scanned
+    cache.fill((content_id for content_id in ids if content_id not in from_file), predictor.inputs)
     if cache.cluster and ids:
-        results = _on_cluster(predictor, ids, cache, cache.cluster, read, damage)
+        results = _on_cluster(predictor, ids, from_file, cache, cache.cluster, read, damage)
     else:
-        results = in_threads(lambda content_id: (content_id, _run(predictor, content_id, cache, read, damage)), ids)
+        results = in_threads(lambda i: (i, _run(predictor, i, i in from_file, cache, read, damage)), ids)
     return track(results, f"Scoring with {damage.kind} {damage.strength:g}" if damage else "Scoring", len(ids))
 
 
 def _run(
-    predictor: Predictor, content_id: str, cache: ClipCache, read: Read[Result], damage: Damage | None
+    predictor: Predictor, content_id: str, from_file: bool, cache: ClipCache, read: Read[Result], damage: Damage | None
 ) -> Result | None:
     try:
-        if damage:
-            footage = read_clips(cache.workspace.stored_video(content_id), predictor.inputs, damage)
+        if from_file:
+            footage = predictor.read(cache.workspace.stored_video(content_id), damage)
         else:
             footage = cache.footage(content_id, predictor.inputs)
     except UnreadableError:
@@ -54,13 +62,15 @@ def _run(
 def _on_cluster(
     predictor: Predictor,
     ids: Sequence[str],
+    from_file: Set[str],
     cache: ClipCache,
     settings: SweepSettings,
     read: Read[Result],
     damage: Damage | None,
 ) -> Iterator[tuple[str, Result | None]]:
     def offered(content_id: str) -> tuple[str, Remote | None]:
-        return content_id, cache.transfer.offer(cache.workspace.stored_video(content_id)) if damage else None
+        video = cache.workspace.stored_video(content_id) if content_id in from_file else None
+        return content_id, cache.transfer.offer(video) if video else None
 
     networks = {name: copy.deepcopy(network).cpu() for name, network in predictor.bundle.networks.items()}
     bundle = replace(predictor.bundle, networks=networks, seen=[])
@@ -94,4 +104,4 @@ class _Scorer(Generic[Result]):
                 video.fetch(workspace.video(content_id))
             else:
                 cache.bring(content_id, self.predictor.inputs, self.transfer)
-            return _run(self.predictor, content_id, cache, self.read, self.damage)
+            return _run(self.predictor, content_id, bool(video), cache, self.read, self.damage)

@@ -16,6 +16,7 @@ from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.inference.fusion import Calibration, Scoring
 
 FORMAT = 3  # format 2 lacks some fields of trunks and recipes, whose defaults are what it meant
+AS_IT_WAS_MADE = "Install the versions that 'reelgate audit' lists for the model, or retrain."
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,20 @@ class Bundle:
         detector = find_detector(card["detector"])
         streams = {name: Stream.read(record) for name, record in card["streams"].items()}
         networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
-        nn.ModuleDict(networks).load_state_dict(weights)
+        try:
+            nn.ModuleDict(networks).load_state_dict(weights)
+        except RuntimeError as error:
+            cause = " ".join(str(error).split("\n")[1].split())[:160]
+            raise ReelgateError(
+                f"The weights in {folder} do not fit the network that this timm and PyTorch build ({cause}). "
+                f"{AS_IT_WAS_MADE}"
+            ) from None
         members, calibrations = (
             {name: Calibration(**values) for name, values in card[part].items()} for part in ("members", "calibrations")
         )
         shares = {name: record["weight"] for name, record in card["streams"].items()}
-        scoring = Scoring(shares, members, calibrations, card["threshold"])
+        spreads = {name: card[name] for name in ("frame_spread", "video_spread") if name in card}
+        scoring = Scoring(shares, members, calibrations, card["threshold"], **spreads)
         return cls(detector.name, streams, networks, scoring, card["settings"], card["seen"], card["methods"])
 
 

@@ -51,6 +51,9 @@ class Scoring:
     # One for each combination of streams, since a still reaches fewer of them than a video does.
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)
     threshold: float = 0.5
+    # Of real faces' log odds, in the stream that scans a video. Models that lack them get usual values.
+    frame_spread: float = 0.6  # from one frame to another
+    video_spread: float = 1.2  # from one video to another
 
     def mix(self, means: Outputs) -> np.ndarray:
         """With two streams, λ·S + (1 − λ)·T. The streams that saw a face share the weight of those that did not."""
@@ -66,6 +69,10 @@ class Scoring:
     def score(self, means: Outputs) -> float:
         """The probability that one face is fake."""
         return float(self.calibrations[combination(means)](self.raw(means)))
+
+    def odds(self, stream: str, outputs: np.ndarray) -> np.ndarray:
+        """Of each picture, by one stream alone."""
+        return self.calibrations[stream].odds(self.raw({stream: outputs}))
 
     def verdict(self, score: float) -> str:
         return "abstain" if np.isnan(score) else "fake" if score >= self.threshold else "real"

@@ -1,8 +1,8 @@
 """Verdicts, for the command line, the service and evaluation alike."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,34 +11,14 @@ import torch
 
 from reelgate.components.common.compute import batch_size, best_device, one_thread
 from reelgate.components.common.errors import UnreadableError
-from reelgate.components.common.parallel import in_threads
 from reelgate.components.inference.bundle import Bundle
-from reelgate.components.inference.fusion import Outputs, face_means
+from reelgate.components.inference.fusion import Outputs, face_means, log_odds
+from reelgate.components.inference.scan import Scan
+from reelgate.components.inference.verdicts import Coverage, Face, Verdict, frame_at, over_time, where
 from reelgate.components.video.clips import Clip, Footage, read_clips
+from reelgate.components.video.damage import Damage
 
 NOT_A_NUMBER = "the model's output is not a number"
-
-
-@dataclass(frozen=True)
-class Frame:
-    time: float
-    box: list[float]
-    score: float
-
-
-@dataclass(frozen=True)
-class Face:
-    score: float
-    streams: list[str]  # those that had enough frames of it
-    frames: list[Frame]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    verdict: str
-    score: float | None
-    reason: str
-    faces: list[Face]
 
 
 class Predictor:
@@ -46,6 +26,9 @@ class Predictor:
         self.bundle, self.name, self.scoring = bundle, name, bundle.scoring
         self.device = device or best_device()
         self.inputs = [stream.input for stream in bundle.streams.values()]
+        # It scans whole videos: the weightiest of the streams that take single faces.
+        singles = (name for name, stream in bundle.streams.items() if not stream.needs_motion)
+        self.scanner = max(singles, key=lambda name: self.scoring.weights.get(name, 0), default="")
         for network in bundle.networks.values():
             network.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -53,7 +36,7 @@ class Predictor:
         """The JSON answer for a file, which is called `name` if the path is a temporary one."""
         name = name or str(path)
         try:
-            footage = read_clips(path, self.inputs)
+            footage = self.read(path)
         except UnreadableError as error:
             return {"file": name, "error": f"{name}: {error.cause}"}
         return self.answer(name, self.judge(footage, self.outputs(footage)))
@@ -61,8 +44,20 @@ class Predictor:
     def answer(self, name: str, verdict: Verdict) -> dict[str, Any]:
         return {"file": name, "model": self.name, "threshold": self.scoring.threshold, **asdict(verdict)}
 
-    def predict_all(self, names: Sequence[str]) -> Iterator[dict[str, Any]]:
-        return in_threads(lambda name: self.predict(Path(name), name), names)
+    def read(
+        self, path: Path, damage: Damage | None = None, progress: Callable[[float], None] = lambda _: None
+    ) -> Footage:
+        if not self.scanner:
+            return read_clips(path, self.inputs, damage)
+        spec, threshold = self.bundle.streams[self.scanner].input, float(log_odds(self.scoring.threshold))
+        return read_clips(
+            path, self.inputs, damage, Scan(spec, self._odds, threshold, self.scoring.frame_spread, progress)
+        )
+
+    @torch.inference_mode()
+    def _odds(self, crops: np.ndarray) -> np.ndarray:
+        outputs = self.bundle.networks[self.scanner](torch.tensor(crops[:, None], device=self.device))
+        return self.scoring.odds(self.scanner, outputs.cpu().numpy())
 
     def seen(self, footage: Footage, stream: str) -> tuple[Clip, np.ndarray]:
         """A stream's clip, and the rows of it that give each of its outputs."""
@@ -91,13 +86,17 @@ class Predictor:
         return dict(sorted(faces.items()))
 
     def judge(self, footage: Footage, outputs: Outputs) -> Verdict:
-        if not all(np.isfinite(values).all() for values in outputs.values()):
-            return Verdict("abstain", None, NOT_A_NUMBER, [])
-        faces = [self._face(face, means, footage, outputs) for face, means in self.means(footage, outputs).items()]
+        coverage, numbers = Coverage.of(footage), [*outputs.values(), *(trail.odds for trail in footage.trails)]
+        if not all(np.isfinite(values).all() for values in numbers):
+            return Verdict("abstain", None, NOT_A_NUMBER, [], coverage)
+        whole = {
+            face: self._face(face, means, footage, outputs) for face, means in self.means(footage, outputs).items()
+        }
+        if not all(math.isfinite(face.score) for face in whole.values()):
+            return Verdict("abstain", None, NOT_A_NUMBER, [], coverage)
+        faces, segments = over_time(whole, footage, self.scoring, self.scanner)
         if not faces:
-            return Verdict("abstain", None, "; ".join([self._why_not(footage), *footage.notes]), [])
-        if not all(math.isfinite(face.score) for face in faces):
-            return Verdict("abstain", None, NOT_A_NUMBER, [])
+            return Verdict("abstain", None, "; ".join([self._why_not(footage), *footage.notes]), [], coverage)
         suspect, threshold = max(faces, key=lambda face: face.score), self.scoring.threshold
         fake = suspect.score >= threshold
         reasons = [f"the score is {'at or above' if fake else 'below'} the threshold of {threshold:.2f}"]
@@ -108,7 +107,8 @@ class Predictor:
                 f"scored by the {' and '.join(suspect.streams)} stream alone, with too few frames of the face "
                 f"for the {' and '.join(unused)} one"
             )
-        return Verdict("fake" if fake else "real", suspect.score, "; ".join(reasons + footage.notes), faces)
+        reasons += [*where(segments, len(faces), coverage), *footage.notes]
+        return Verdict("fake" if fake else "real", suspect.score, "; ".join(reasons), faces, coverage, segments)
 
     def _why_not(self, footage: Footage) -> str:
         clips = [footage.clips[spec] for spec in self.inputs]
@@ -123,9 +123,6 @@ class Predictor:
         frames = []
         for rows, output in zip(units, outputs[leader], strict=True):
             if clip.faces[rows[0]] == face:
-                score = round(self.scoring.score(means | {leader: output}), 4)
-                frames += [
-                    Frame(round(float(clip.times[row]), 3), [round(float(edge), 1) for edge in clip.boxes[row]], score)
-                    for row in np.unique(rows)
-                ]
+                score = self.scoring.score(means | {leader: output})
+                frames += [frame_at(clip.times[row], clip.boxes[row], score) for row in np.unique(rows)]
         return Face(self.scoring.score(means), list(means), frames)

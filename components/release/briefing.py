@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image
 
-from reelgate.components.common.errors import UnreadableError, count
+from reelgate.components.common.errors import UnreadableError, count, short_paths
 from reelgate.components.common.files import atomic
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.measures import FACES
@@ -27,6 +27,7 @@ def brief(registry: Registry, version: str, evidence: Evidence) -> dict[str, Any
     fakes = [(row.method.lower() or f"the dataset '{row.dataset}'", row.verdict == "fake") for row in table if row.fake]
     totals, caught = Counter(method for method, _ in fakes), Counter(method for method, hit in fakes if hit)
     missed = sorted((m for m in totals if caught[m] < totals[m] / 2), key=lambda m: (caught[m] / totals[m], m))
+    names = short_paths(row.path for row in table)
     return {
         "candidate": _rates(evidence.main),
         "production": _rates([row for row in evidence.production if (row.dataset, row.id) in main]),
@@ -35,7 +36,7 @@ def brief(registry: Registry, version: str, evidence: Evidence) -> dict[str, Any
         "missed": {method: [caught[method], totals[method]] for method in missed},
         "mistakes": [
             {name: getattr(row, name) for name in ("id", "dataset", "label", "method", "score")}
-            | {"name": "/".join(row.path.split("/")[-2:])}
+            | {"name": names[row.path]}
             for row in _most_wrong(table)
         ],
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from dateutil import parser
 
-from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.release.registry import GOING_LIVE
 
 Event = Mapping[str, Any]
@@ -38,25 +38,33 @@ def until(history: Sequence[Event], moment: datetime) -> list[Event]:
 
 
 def last_release(history: Sequence[Event]) -> Event | None:
-    return next((event for event in reversed(history) if event["event"] in GOING_LIVE), None)
+    last = next(reversed(_turns(history)), None)
+    return last if last and last["event"] in GOING_LIVE else None
+
+
+def _turns(history: Sequence[Event]) -> list[Event]:
+    """The events that changed production."""
+    return [event for event in history if event["event"] in (*GOING_LIVE, "loss") and event["model"]]
 
 
 def periods_live(history: Sequence[Event], version: str) -> list[tuple[str, str | None]]:
     """From when to when a version was in production. The last period may have no end."""
-    releases = [event for event in history if event["event"] in GOING_LIVE]
+    releases = _turns(history)
     ends = [*(event["time"] for event in releases[1:]), None]
-    return [(event["time"], end) for event, end in zip(releases, ends, strict=False) if event["model"] == version]
+    periods = zip(releases, ends, strict=False)
+    return [(event["time"], end) for event, end in periods if event["model"] == version and event["event"] != "loss"]
 
 
 def in_words(event: Event) -> str:
     model, reason = event["model"], event["reason"]
+    why = f": {reason}" if reason else ""
     match event["event"]:
         case "promote":
             over = f" in place of {event['replaced']}" if event["replaced"] else ""
             how = f" by OVERRIDE of the gate ({event['gate']})" if event["forced"] else ""
             return f"{model} went live{over}{how}: {reason}"
         case "rollback":
-            return f"{event['replaced']} was withdrawn, and {model} is live again" + (f": {reason}" if reason else "")
+            return f"{event['replaced']} was withdrawn, and {model} is live again{why}"
         case "gate":
             return f"The gate said {event['gate']} for {model}: {reason}"
         case "trained":
@@ -67,6 +75,11 @@ def in_words(event: Event) -> str:
             return f"{model} does worse on {event['dataset']}: {reason}"
         case "drift":
             return f"The traffic of {model} {'has drifted' if event['measures'] else 'no longer drifts'}: {reason}"
+        case "purge":
+            used = f", which {', '.join(event['models'])} had been made from" if event["models"] else ""
+            return f"Purged {', '.join(event['names'])} ({count(len(event['ids']), 'video')}{used}){why}"
+        case "relabel":
+            return f"{event['path']} was relabelled {event['label']} in {event['data']}{why}"
         case "shadow":
             return f"{model} {reason}"
     return reason

@@ -29,6 +29,7 @@ TIMED, RECOMPRESSED = 3, 50  # videos of each class
 
 
 def judge(registry: Registry, version: str, policy: GateSettings, clips: ClipCache) -> dict[str, Any]:
+    """Call it inside `at_the_gate`."""
     state = registry.read()
     basis = circumstances(registry, state, version, policy)
     evidence = gather(registry, version, basis["against"], policy, clips)
@@ -97,7 +98,9 @@ def _contenders(state: State, version: str) -> list[str]:
             live = [winner, *(name for name in before if name == event["model"]), *live[len(before) - 1 :]]
             break
     judged = {models[name]["bundle"] for name in (version, state["production"])}
-    distinct = {models[name]["bundle"]: name for name in live if not withdrawn_as(state, name)}
+    distinct = {
+        models[name]["bundle"]: name for name in live if not (withdrawn_as(state, name) or models[name].get("lost"))
+    }
     return [name for bundle, name in distinct.items() if bundle not in judged]
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from reelgate.components.common.files import file_hash, read_json
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.manifest import Video, read_manifest
-from reelgate.components.data.purging import every_video, identify
+from reelgate.components.data.naming import every_video, identify
 from reelgate.components.data.store import Store
+from reelgate.components.data.takedowns import Takedowns
 from reelgate.components.release.registry import VIDEOS, Registry, once_live
 
 
@@ -33,14 +34,15 @@ def changes_since(registry: Registry, version: str) -> Changes:
     store, seen = Store(registry.workspace), set(read_json(registry.folder(version) / CARD)["seen"])
     labels = {video.id: video.label for video in videos_of(registry, version) if video.split != "test"}
     relabelled = {video.path for video in store.current() if labels.get(video.id, video.label) != video.label}
-    return Changes(sorted(seen.intersection(store.memory()["purged"])), sorted(relabelled))
+    return Changes(sorted(seen.intersection(Takedowns.of(store.workspace).ids)), sorted(relabelled))
 
 
 def identify_used(registry: Registry, name: str) -> str:
     """Like `identify`, also for a video that is gone from the data. Any file has an id, even if nothing used it."""
     if Path(name).is_file():
         return file_hash(Path(name))
-    stored = (video for version in registry.read()["models"] for video in videos_of(registry, version))
+    versions = (version for version in registry.read()["models"] if registry.folder(version).exists())
+    stored = (video for version in versions for video in videos_of(registry, version))
     known = {(video.path, video.id): video for video in chain(stored, every_video(Store(registry.workspace)))}
     return identify(list(known.values()), name)
 

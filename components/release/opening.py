@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from reelgate.components.common.files import write_text
+from reelgate.components.common.files import remove_partials, write_text
 from reelgate.components.common.pages import render
 from reelgate.components.release.registry import Registry, State
 from reelgate.components.release.signoff import sign_off, standing
@@ -26,9 +26,11 @@ def with_opening(page: str, registry: Registry, state: State, version: str, fold
 
 def renew_openings(registry: Registry) -> None:
     """After a release, no report may still advise what no longer holds."""
-    state = registry.read()
-    for version in state["models"]:
-        if (report := registry.report(version)).exists():
-            page = report.read_text("utf-8")
-            if (renewed := with_opening(page, registry, state, version, report.parent)) != page:
-                write_text(report, renewed)
+    with registry.workspace.lock("reports"):
+        state = registry.read()
+        for version in state["models"]:
+            remove_partials(report := registry.report(version))
+            if report.exists():
+                page = report.read_text("utf-8")
+                if (renewed := with_opening(page, registry, state, version, report.parent)) != page:
+                    write_text(report, renewed)

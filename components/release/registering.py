@@ -37,7 +37,9 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
     files = {file.name: file for file in [*(pipeline / "model").iterdir(), *(pipeline / name for name in EVIDENCE)]}
     contents = digest([file_hash(files[name]) for name in CORE])
     models = registry.read()["models"]
-    if known := next((name for name, model in models.items() if model["contents"] == contents), None):
+    if known := next(
+        (name for name, model in models.items() if model["contents"] == contents and not model.get("lost")), None
+    ):
         return known
     # The workspace's lock keeps the number ours. The registry's stays free, for a rollback meanwhile.
     name = f"v{max((int(known[1:]) for known in models), default=0) + 1}"

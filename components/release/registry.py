@@ -5,12 +5,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from reelgate.components.common.errors import ReelgateError, suggest
-from reelgate.components.common.files import digest, file_hash, now, read_json, read_versioned, write_json
+from reelgate.components.common.errors import LostError, ReelgateError, suggest
+from reelgate.components.common.files import (
+    digest,
+    file_hash,
+    now,
+    read_cached,
+    read_versioned,
+    remove_partials,
+    write_json,
+)
 from reelgate.components.common.lock import actor
 from reelgate.components.common.workspace import CARD, WEIGHTS, Workspace
+from reelgate.components.release.publisher import publishes
 
 FORMAT = 2
 MODEL_NAME = "detector"  # in BentoML's store, where version v3 is detector:v3
@@ -27,19 +34,28 @@ class Registry:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.file = workspace.registry / "registry.json"
+        # In git. It is read only where the file itself is gone, so that a checkout never changes what is live.
+        self.mirror = workspace.records / "registry.json"
 
     def read(self) -> State:
-        if not self.file.exists():
-            return {"format": FORMAT, "production": None, "shadow": None, "models": {}, "history": []}
-        return current_format(read_versioned(self.file, FORMAT))
+        for file in (self.file, self.mirror):
+            if file.exists():
+                return current_format(read_versioned(file, FORMAT))
+        return {"format": FORMAT, "production": None, "shadow": None, "models": {}, "history": []}
 
     @contextmanager
     def changing(self) -> Iterator[State]:
         """One file is replaced in one step, so a change is whole or has not happened."""
-        with FileLock(self.workspace.state / "registry.lock"):
+        with self.workspace.lock("registry"):
             state = self.read()
             yield state
-            write_json(self.file, state)
+            # A clone's changes would stand in the way of its next git pull.
+            mirrored = publishes(self.workspace) or self.workspace.owns_repository()
+            for file in (self.file, self.mirror) if mirrored else (self.file,):
+                remove_partials(file)
+                write_json(file, state)
+            if mirrored:
+                self.workspace.commit("History", ["records"])
 
     def record(self, event: str, model: str | None, reason: str, **details: Any) -> None:
         with self.changing() as state:
@@ -67,6 +83,10 @@ class Registry:
     def checked(self, version: str) -> Path:
         """Its folder, once every file is seen to be as it was stored."""
         folder, model = self.folder(version), self.read()["models"][version]
+        if model.get("lost"):
+            raise ReelgateError(f"{version} was given up for lost. Use another model, or retrain.")
+        if not folder.exists():
+            raise LostError(f"The files of {version} are missing from {folder}")
         try:
             changed = [name for name, known in model["files"].items() if file_hash(folder / name) != known]
             if not model["files"] and contents_of(folder) != model["contents"]:
@@ -76,9 +96,15 @@ class Registry:
         if changed:
             raise ReelgateError(
                 f"{version} is damaged: {changed[0]} in {folder} is not as it was stored. "
-                "Restore it from a backup or with 'reelgate pull', or use another model."
+                "Restore it from a backup or with 'reelgate recover', or use another model."
             )
         return folder
+
+    def is_whole(self, version: str) -> bool:
+        try:
+            return bool(self.checked(version))
+        except ReelgateError:
+            return False
 
     def decision(self, name: str) -> Path:
         return self.workspace.registry / "decisions" / name
@@ -90,9 +116,10 @@ class Registry:
         """Of a video that the version gets wrong."""
         return self.report(version).with_name("faces") / f"{content_id}.jpg"
 
-    def made_from(self, content_id: str) -> list[str]:
-        """The versions that were trained or validated on a video."""
-        return [v for v in self.read()["models"] if content_id in read_json(self.folder(v) / CARD)["seen"]]
+    def made_from(self, *ids: str) -> list[str]:
+        """The versions that were trained or validated on any of these videos."""
+        cards = {version: read_cached(self.folder(version) / CARD) for version in self.read()["models"]}
+        return [version for version, card in cards.items() if card and not set(ids).isdisjoint(card["seen"])]
 
     def withdrawn_as(self, version: str) -> str | None:
         return withdrawn_as(self.read(), version)

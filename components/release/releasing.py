@@ -1,11 +1,33 @@
 """Change which model is live. Nothing here loads a model, so it is done in a moment."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from filelock import Timeout
+
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import file_hash
+from reelgate.components.common.files import file_hash, remove
+from reelgate.components.common.progress import say
 from reelgate.components.release.policy import GateSettings
 from reelgate.components.release.registry import Registry, State, note, once_live
+
+
+@contextmanager
+def at_the_gate(registry: Registry) -> Iterator[None]:
+    """One decision at a time, so that whoever comes second finds the first one's and need not make another."""
+    lock = registry.workspace.lock("gate")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        say("The gate is judging a model. Waiting for its decision")
+        lock.acquire()
+    try:
+        for unfinished in registry.decision("").glob(".partial-*"):
+            remove(unfinished)
+        yield
+    finally:
+        lock.release()
 
 
 def circumstances(registry: Registry, state: State, version: str, policy: GateSettings) -> dict[str, Any]:
@@ -31,10 +53,14 @@ def lapse(registry: Registry, state: State, version: str, policy: GateSettings) 
     return None
 
 
-def promote(registry: Registry, version: str, policy: GateSettings, override: str | None = None) -> dict[str, Any]:
-    """On a decision that still holds, or else on a reason to override the gate. Returns the history's entry."""
+def promote(
+    registry: Registry, version: str, policy: GateSettings, override: str | None = None
+) -> dict[str, Any] | None:
+    """On a decision that still holds, or on a reason to override the gate. Returns the history's new entry."""
     registry.checked(version)
     with registry.changing() as state:
+        if state["production"] == version:  # by someone else, just now
+            return None
         model, lapsed = state["models"][version], lapse(registry, state, version, policy)
         outcome, reason = ("lapsed", lapsed) if lapsed else (model["gate"]["outcome"], model["gate"]["reason"])
         if outcome != "pass" and not override:
@@ -51,10 +77,13 @@ def promote(registry: Registry, version: str, policy: GateSettings, override: st
 
 def rollback(registry: Registry, reason: str) -> dict[str, Any]:
     """Withdraw the live model, for the last one before it that was not withdrawn itself."""
-    registry.resolve("production")
+    live = registry.resolve("production")
     with registry.changing() as state:
-        live, models = state["production"], state["models"]
+        if state["production"] != live:
+            raise ReelgateError(f"{live} was replaced by {state['production']} just now, so nothing was withdrawn.")
+        models = state["models"]
         others = (v for v in reversed(once_live(state)) if models[v]["bundle"] != models[live]["bundle"])
+        others = (version for version in others if not models[version].get("lost"))
         if not (earlier := next((version for version in others if not registry.withdrawn_as(version)), None)):
             raise ReelgateError(
                 f"There is no earlier model to go back to, so {live} stays live. "

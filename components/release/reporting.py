@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reelgate.components.common.files import read_json, write_text
+from reelgate.components.common.files import read_json, remove_partials, write_text
 from reelgate.components.common.tables import read_rows
 from reelgate.components.evaluation.operating import OperatingPoint
 from reelgate.components.evaluation.report import with_operating_point
@@ -19,6 +19,9 @@ def report_of(registry: Registry, version: str, point: OperatingPoint, place: Pa
 
 
 def publish_report(registry: Registry, version: str, point: OperatingPoint) -> None:
-    write_text(registry.report(version), report_of(registry, version, point, registry.report(version).parent))
+    report = registry.report(version)
+    with registry.workspace.lock("reports"):
+        write_text(report, report_of(registry, version, point, report.parent))
+        remove_partials(scores := report.with_name(SCORES))
+        export_scores(scores, read_rows(registry.folder(version) / SCORES, Score))
     renew_openings(registry)
-    export_scores(registry.report(version).with_name(SCORES), read_rows(registry.folder(version) / SCORES, Score))

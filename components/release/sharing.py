@@ -1,6 +1,6 @@
 """The registry's copy in the DVC remote, for colleagues and for service replicas.
 
-One workspace publishes. Its clones bear the same id, and only read.
+One workspace publishes. Its clones and copies bear the same id, and only read.
 """
 
 import json
@@ -10,10 +10,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError, some
-from reelgate.components.common.files import atomic, remove, write_text
+from reelgate.components.common.files import atomic, remove
+from reelgate.components.common.progress import say
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
+from reelgate.components.release import publisher
 from reelgate.components.release.registry import FORMAT, Registry, State, current_format
 
 REGISTRIES = "reelgate/registries"  # a remote may serve several workspaces
@@ -37,17 +39,17 @@ def find_place(remote: Remote) -> Remote:
     raise ReelgateError(f"No registry has been published at {remote.url}. Run 'reelgate push' in the workspace.")
 
 
-def publishes(workspace: Workspace) -> bool:
-    return "id" not in workspace.facts() or _licence(workspace).exists()
-
-
 def publish(registry: Registry, take_over: bool = False, hasty: bool = False) -> Remote | None:
     """The index goes last, so a reader never hears of a model that is not all there."""
     workspace = registry.workspace
-    if not (take_over or publishes(workspace)) or not registry.file.exists() or not Dvc(workspace).remote():
+    if (
+        not (take_over or publisher.publishes(workspace))
+        or not (registry.file.exists() or registry.mirror.exists())
+        or not Dvc(workspace).remote()
+    ):
         return None
-    write_text(_licence(workspace), "This workspace publishes the registry. Its clones lack this file.\n")
     if "id" not in workspace.facts():
+        publisher.claim(workspace)
         workspace.mark(id=uuid.uuid4().hex[:12])
         workspace.commit("Publish the registry")
     place = place_of(workspace)
@@ -56,13 +58,14 @@ def publish(registry: Registry, take_over: bool = False, hasty: bool = False) ->
     sent: set[str] = set()
     while True:  # again if the registry changed meanwhile, as by a rollback during a long upload
         theirs, ours = read_index(place), registry.read()
-        if theirs == ours:
-            return place
         if theirs and not _leads_to(theirs, ours):
             raise ReelgateError(
                 f"The registry at {place.url} has changes that this one lacks, so nothing was published. "
-                "'reelgate pull --force' takes that one, and sets this one aside."
+                "Fetch them with 'reelgate pull', with --force if this one has changes of its own."
             )
+        _assert_right(workspace, place, take_over)
+        if theirs == ours:
+            return place
         there = _folders(registry, theirs) if theirs else {}
         for name, folder in _folders(registry, ours).items():
             for file in folder.glob("*") if name not in there and name not in sent else ():
@@ -70,6 +73,25 @@ def publish(registry: Registry, take_over: bool = False, hasty: bool = False) ->
             sent.add(name)
         if registry.read() == ours:
             (place / INDEX).write(json.dumps(ours).encode())
+            if any((theirs or {}).get(role) != ours[role] for role in ("production", "shadow")):
+                shadow = f", with {ours['shadow']} in shadow" if ours["shadow"] else ""
+                say(
+                    f"Published at {place.url}: its replicas now serve {ours['production'] or 'nothing new'}{shadow}",
+                    "bold",
+                )
+
+
+def _assert_right(workspace: Workspace, place: Remote, take_over: bool) -> None:
+    workspace.registry.mkdir(exist_ok=True)
+    holder = json.loads((place / publisher.FILE).read() or "{}")
+    if holder and holder["workspace"] != publisher.identity(workspace) and not take_over:
+        raise ReelgateError(
+            f"The workspace at {holder['root']} has taken over {place.url}, so nothing was published. "
+            "'reelgate push --take-over' takes it back."
+        )
+    publisher.claim(workspace)
+    if holder.get("workspace") != publisher.identity(workspace):
+        (place / publisher.FILE).store(workspace.registry / publisher.FILE)
 
 
 def pull(registry: Registry, place: Remote, force: bool = False) -> None:
@@ -83,10 +105,18 @@ def pull(registry: Registry, place: Remote, force: bool = False) -> None:
                 f"This workspace's registry has changes that the one at {place.url} lacks. "
                 "With --force it is set aside in .reelgate, and that one is taken."
             )
-        registry.workspace.registry.rename(registry.workspace.state / f"registry-{time.time_ns()}")
+        _set_aside(registry)
     _mend(registry, place, theirs)
     with registry.changing() as state:
         state |= theirs
+
+
+def _set_aside(registry: Registry) -> None:
+    """The folder itself stays, and with it the right to publish."""
+    (aside := registry.workspace.state / f"registry-{time.time_ns()}").mkdir()
+    for item in registry.workspace.registry.glob("*"):
+        if item.name != publisher.FILE:
+            item.rename(aside / item.name)
 
 
 def read_index(place: Remote) -> State | None:
@@ -105,17 +135,11 @@ def fetch_models(registry: Registry, place: Remote, state: State, versions: Iter
 def _mend(registry: Registry, place: Remote, theirs: State) -> None:
     """Fetch what is missing or damaged."""
     known = registry.read()["models"]
-    fetch_models(registry, place, theirs, [v for v in theirs["models"] if v not in known or not _whole(registry, v)])
+    stored = (version for version, model in theirs["models"].items() if not model.get("lost"))
+    fetch_models(registry, place, theirs, [v for v in stored if v not in known or not registry.is_whole(v)])
     for name, folder in _folders(registry, theirs).items():
-        if not folder.exists():
+        if not folder.exists() and (place / name).names():  # a decision may have been lost before it was published
             _fetch(place / name, folder)
-
-
-def _whole(registry: Registry, version: str) -> bool:
-    try:
-        return bool(registry.checked(version))
-    except ReelgateError:
-        return False
 
 
 def _fetch(source: Remote, target: Path) -> None:
@@ -143,7 +167,3 @@ def _leads_to(earlier: State, later: State) -> bool:
     return later["history"][: len(earlier["history"])] == earlier["history"] and all(
         name in models and model["contents"] == models[name]["contents"] for name, model in earlier["models"].items()
     )
-
-
-def _licence(workspace: Workspace) -> Path:
-    return workspace.registry / "PUBLISHER"

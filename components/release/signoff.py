@@ -9,7 +9,9 @@ from reelgate.components.release.registry import State, once_live, withdrawn_as
 
 
 def standing(state: State, version: str) -> str:
-    """In a word: withdrawn, or else what the gate said. It is empty if the gate has not looked."""
+    """In a word: lost, withdrawn, or else what the gate said. It is empty if the gate has not looked."""
+    if state["models"][version].get("lost"):
+        return "lost"
     return "withdrawn" if withdrawn_as(state, version) else (state["models"][version]["gate"] or {}).get("outcome", "")
 
 
@@ -19,6 +21,8 @@ def sign_off(state: State, version: str) -> list[str]:
 
 
 def _advice(state: State, version: str, gate: Mapping[str, Any]) -> str:
+    if state["models"][version].get("lost"):
+        return f"The files of {version} are lost."
     if name := withdrawn_as(state, version):
         rollback = next(e for e in reversed(state["history"]) if e["event"] == "rollback" and e["replaced"] == name)
         why = f": {rollback['reason']}" if rollback["reason"] else ""

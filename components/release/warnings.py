@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from reelgate.components.common.errors import ReelgateError, count, some
+from reelgate.components.common.errors import LostError, ReelgateError, count, some
+from reelgate.components.data.purging import unreached
+from reelgate.components.data.store import Store
 from reelgate.components.release.history import in_words, last_release
 from reelgate.components.release.lineage import changes_since
+from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
 from reelgate.components.release.registry import Registry, State
-from reelgate.components.release.sharing import place_of, publishes, read_index
+from reelgate.components.release.sharing import place_of, read_index
 
 
 class Concern(NamedTuple):
@@ -33,6 +36,8 @@ def in_files(registry: Registry, version: str) -> Iterator[Concern]:
     try:
         registry.checked(version)
         changes = changes_since(registry, version)
+    except LostError:  # `in_store` tells of it
+        return
     except ReelgateError as error:
         yield Concern("damaged", str(error))
         return
@@ -43,18 +48,45 @@ def in_files(registry: Registry, version: str) -> Iterator[Concern]:
         yield Concern("relabelled", f"{made_from} since relabelled: {some(paths)}. Retrain.")
 
 
+def in_store(registry: Registry, state: State) -> Iterator[Concern]:
+    """What is plainly gone. `doctor` reads the files too."""
+    workspace, gone = registry.workspace, []
+    if models := [v for v, model in state["models"].items() if not (model.get("lost") or registry.folder(v).exists())]:
+        gone.append(f"the files of {some(models, 8)}")
+    try:
+        (store := Store(workspace)).manifests()
+        if videos := {v.id for v in store.current() if not (v.problem or workspace.video(v.id).exists())}:
+            gone.append(count(len(videos), "stored video"))
+    except LostError:
+        gone.append("the data")
+    if gone:
+        yield Concern("lost", str(LostError(f"Missing from this workspace: {' and '.join(gone)}")))
+    for name in unreached(workspace):
+        yield Concern("unerased", f"Purged footage may still be in the remote '{name}'. Run 'reelgate push'.")
+
+
 def in_remote(registry: Registry, production: str | None) -> Iterator[Concern]:
     """A published registry that cannot be reached, or that would have replicas serve another model."""
     try:
         if (place := place_of(registry.workspace)) and (read_index(place.hasty()) or {}).get(
             "production"
         ) != production:
-            advice = "push" if publishes(registry.workspace) else "pull"
-            yield Concern("unpublished", f"The remote names another production model. Run 'reelgate {advice}'.")
+            advice = "'reelgate push'" if publishes(registry.workspace) else f"'reelgate pull'. {NOT_PUBLISHER}"
+            yield Concern("unpublished", f"The remote names another production model. Run {advice.rstrip('.')}.")
     except ReelgateError as error:
         yield Concern("remote", str(error))
 
 
+def only_copy(registry: Registry, production: str | None) -> Iterator[Concern]:
+    """For whoever runs the workspace, so not in the console."""
+    if production and registry.folder(production).exists():
+        place = place_of(registry.workspace)
+        if not place or production not in (read_index(place.hasty()) or {}).get("models", ()):
+            advice = "Run 'reelgate push'" if place else "Add an S3 or folder remote and run 'reelgate push'"
+            yield Concern("only-copy", f"{production} is in production, and exists in this folder alone. {advice}.")
+
+
 def concerns(registry: Registry, state: State) -> list[Concern]:
     live = state["production"]
-    return [*in_history(state), *(in_files(registry, live) if live else ()), *in_remote(registry, live)]
+    files = in_files(registry, live) if live else ()
+    return [*in_store(registry, state), *in_history(state), *files, *in_remote(registry, live)]

@@ -1,6 +1,6 @@
 """Weigh streams, turn raw scores into probabilities and choose the threshold, all on validation videos."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -13,6 +13,7 @@ from reelgate.components.training.thresholds import best_threshold
 
 LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed
 PULL = 20  # on an ensemble's weights towards equal ones, which about this many videos outweigh
+USUAL_WEIGHT = 2  # videos
 
 
 def calibrate(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
@@ -23,6 +24,19 @@ def calibrate(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:
             calibrations[combination(names)] = fit(*part.labelled(scoring.raw(part.means)))
     scoring = replace(scoring, calibrations=calibrations)
     return replace(scoring, threshold=best_threshold(*table.labelled(table.scores(scoring))))
+
+
+def with_spreads(scoring: Scoring, stream: str, reals: Sequence[np.ndarray]) -> Scoring:
+    """From each real video's outputs in the stream that scans. With few videos the usual values still count."""
+    series = [scoring.odds(stream, outputs) for outputs in reals if len(outputs) > 1]  # stills scatter otherwise
+
+    def pooled(variances: Sequence[float], usual: float) -> float:
+        return float(np.sqrt((sum(variances) + USUAL_WEIGHT * usual**2) / (len(variances) + USUAL_WEIGHT)))
+
+    means = np.array([odds.mean() for odds in series])
+    between = [float(means.var(ddof=1))] * (len(means) - 1) if len(means) > 1 else []
+    within = pooled([float(odds.var(ddof=1)) for odds in series], scoring.frame_spread)
+    return replace(scoring, frame_spread=within, video_spread=pooled(between, scoring.video_spread))
 
 
 def weigh(weights: Mapping[str, float | None], table: FaceTable) -> Scoring:

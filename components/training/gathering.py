@@ -67,6 +67,8 @@ def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool =
         units = clip.units(stream.blueprint.steps)
         if sure:
             units = units[np.isin(units[:, 0], _sure_rows(clip, v.fake))]
+        if sure and v.periods:
+            units = units[_within(clip.times[units], v, stream.input.reach / (v.frame_rate or 1))]
         if len(first := units[:, 0]):
             seen = units, clip.faces[first], clip.times[first]
             examples.append(Example(v.id, v.fake, v.dataset, v.group, v.footage, *seen, v.still))
@@ -88,6 +90,13 @@ def _few(reals: Sequence[Video]) -> list[Video]:
     by_id = sorted(reals, key=lambda video: video.id)
     datasets = [[v for v in by_id if v.dataset == name] for name in sorted({video.dataset for video in reals})]
     return list(filter(None, chain(*zip_longest(*datasets))))[:MOST_REBUILT]
+
+
+def _within(times: np.ndarray, video: Video, ahead: float) -> np.ndarray:
+    """Which units lie wholly inside one forged period, with the seconds that a flow picture looks ahead."""
+    return np.any(
+        [((times >= start) & (times + ahead <= end)).all(axis=1) for start, end in video.fake_periods], axis=0
+    )
 
 
 def _sure_rows(clip: Clip, fake: bool) -> np.ndarray:

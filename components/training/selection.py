@@ -20,7 +20,7 @@ from reelgate.components.evaluation.scores import ties_of
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Outputs, Scoring
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.training.calibration import calibrate, weigh
+from reelgate.components.training.calibration import calibrate, weigh, with_spreads
 from reelgate.components.training.faces import FaceTable
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Means, load_means
@@ -89,7 +89,7 @@ def build(
     bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
 
     predictor, deciding, watching = Predictor(bundle), judged(videos, "val"), witnesses(videos, "val")
-    means, face_sizes = _look_at(predictor, watching, clips)
+    means, face_sizes, series = _look_at(predictor, watching, clips)
     validating = [video for video in watching if video.id == original_id(video.id)]
     if all((results / key / OUT_OF_FOLD).exists() for key in point.trainings.values()):
         deciding += judged(videos, "train")
@@ -98,6 +98,9 @@ def build(
             means[name] |= load_means(results / key / OUT_OF_FOLD)
 
     scoring = calibrate(point.weights, FaceTable.of_videos(deciding, means))
+    scoring = with_spreads(
+        scoring, predictor.scanner, [series[v.id] for v in validating if not v.fake and v.id in series]
+    )
     scores = _scores(watching, means, scoring)
     if false_positives:
         reals = [Real(scores[v.id], v.dataset, v.still, v.id.partition(".")[2]) for v in watching if not v.fake]
@@ -128,17 +131,23 @@ def _scores(videos: Sequence[Video], means: Mapping[str, Means], scoring: Scorin
 
 def _look_at(
     predictor: Predictor, videos: Sequence[Video], clips: ClipCache, damage: Damage | None = None
-) -> tuple[dict[str, Means], dict[str, float]]:
-    """Each stream's outputs, and the size of each video's face."""
+) -> tuple[dict[str, Means], dict[str, float], dict[str, np.ndarray]]:
+    """Each stream's outputs, the size of each video's face, and the scanning stream's outputs for that face."""
     means: dict[str, Means] = {name: {} for name in predictor.bundle.streams}
-    face_sizes = {}
+    face_sizes, series = {}, {}
     for content_id, look in run_model(predictor, sorted(video.id for video in videos), clips, _look, damage):
-        faces, face_sizes[content_id] = look or ({}, 0.0)
+        faces, face_sizes[content_id], own = look or ({}, 0.0, np.zeros(0))
+        if len(own):
+            series[content_id] = own
         for face, outputs in faces.items():
             for name, mean in outputs.items():
                 means[name].setdefault(content_id, {})[face] = mean
-    return means, face_sizes
+    return means, face_sizes, series
 
 
-def _look(predictor: Predictor, footage: Footage, outputs: Outputs) -> tuple[dict[int, Outputs], float]:
-    return predictor.means(footage, outputs), footage.face_size
+def _look(predictor: Predictor, footage: Footage, outputs: Outputs) -> tuple[dict[int, Outputs], float, np.ndarray]:
+    own = np.zeros(0)
+    if predictor.scanner in outputs:
+        faces = predictor.seen(footage, predictor.scanner)[0].faces
+        own = outputs[predictor.scanner][faces == faces.min()]
+    return predictor.means(footage, outputs), footage.face_size, own

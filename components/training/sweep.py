@@ -87,7 +87,9 @@ def make_jobs(
     """One for each training that finds something to learn from. `weights` are those of datasets."""
     cache = ClipCache(workspace, settings)
     cache.fill((video.id for video in videos), inputs_of(trainings))
-    data = digest(sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage) for v in videos), weights or {})
+    data = digest(
+        sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage, v.periods) for v in videos), weights or {}
+    )
     examples, jobs = {}, {}
     for key, stream in {training.key: training.stream() for training in trainings}.items():
         recipe = stream.recipe

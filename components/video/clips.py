@@ -1,10 +1,10 @@
 """The one way from a file to the pictures that a model sees, in training, evaluation and service alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from reelgate.components.common.compute import one_thread
 from reelgate.components.video.boxes import overlap, sides, squared
 from reelgate.components.video.crop import cut, filtered, grey
 from reelgate.components.video.damage import Damage, Damaged
-from reelgate.components.video.decode import open_source
+from reelgate.components.video.decode import decoding
 from reelgate.components.video.finder import Finder
 from reelgate.components.video.flow import flow_picture, lucas_kanade
 from reelgate.components.video.inputs import Input
 from reelgate.components.video.landmarks import aligned
 from reelgate.components.video.picking import Picker
-from reelgate.components.video.source import Facts
-from reelgate.components.video.tracks import Sighting, attribute, link
+from reelgate.components.video.source import Facts, Source
+from reelgate.components.video.tracks import Sighting, Track, attribute, link
 
 STAYS_IN_BOX = 0.3  # the overlap of a face's two boxes that a flow picture needs
 LEAST_STEPS = 4  # the frames of a face that make a sequence
@@ -54,17 +54,49 @@ class Clip:
         return np.array(units, int).reshape(-1, steps)
 
 
+class Trail(NamedTuple):
+    """One face in one scene, as a watcher scored it over time."""
+
+    face: int | None  # in the clips, if it is in them
+    times: np.ndarray
+    boxes: np.ndarray
+    odds: np.ndarray
+
+
+class Watcher(Protocol):
+    """It is shown frames of its own choice while the clips are cut."""
+
+    looked: list[float]
+
+    def begin(self, source: Source, picker: Picker) -> set[int]: ...
+
+    def see(self, number: int, frame: np.ndarray, found: list[Sighting] | None) -> None: ...
+
+    def finish(self, faces: Sequence[Track]) -> list[Trail]: ...
+
+
 @dataclass(frozen=True)
 class Footage:
     clips: dict[Input, Clip]
     notes: list[str]  # damage to the file
-    facts: Facts | None = None  # where it comes straight from the file
+    # Where it comes straight from the file:
+    facts: Facts | None = None
+    looked: Sequence[float] = ()  # the times of the frames that were examined
+    trails: Sequence[Trail] = ()
+    gapless: bool = True  # the clips' samples are from all of it
 
     @property
     def face_size(self) -> float:
         """Of the most prominent face, in pixels; 0 if there is none."""
         boxes = [clip.boxes[clip.faces == clip.faces.min()] for clip in self.clips.values() if len(clip.faces)]
         return round(float(np.median(sides(boxes[0]))), 1) if boxes else 0.0
+
+
+def crop_for(spec: Input, frame: np.ndarray, box: np.ndarray) -> np.ndarray:
+    crop = (
+        aligned(frame, box, spec.margin, spec.size) if spec.align else cut(frame, squared(box, spec.margin), spec.size)
+    )
+    return filtered(crop, spec.sharpen, spec.blur)
 
 
 @dataclass
@@ -83,33 +115,25 @@ class _Cutter:
         for first, before in self.waiting.pop(number, []):
             self._finish_flow(first, before, frame, sightings)
         for sighting in sightings if number in self.frames else ():
-            crop = self._crop(frame, sighting)
+            crop = crop_for(self.spec, frame, sighting.box)
             if self.spec.kind == "rgb":
                 self.pictures.append((sighting, crop))
             else:
                 self.waiting[number + self.spec.reach].append((sighting, grey(crop)))
-
-    def _crop(self, frame: np.ndarray, sighting: Sighting) -> np.ndarray:
-        spec = self.spec
-        if spec.align:
-            crop = aligned(frame, sighting.box, spec.margin, spec.size)
-        else:
-            crop = cut(frame, squared(sighting.box, spec.margin), spec.size)
-        return filtered(crop, spec.sharpen, spec.blur)
 
     def _finish_flow(self, first: Sighting, before: np.ndarray, frame: np.ndarray, seen: list[Sighting]) -> None:
         overlaps = [overlap(first.box[None], sighting.box[None]).item() for sighting in seen]
         if max(overlaps, default=0) < STAYS_IN_BOX:
             return
         # Both frames are cut with the first box, or the face finder's jitter would count as motion.
-        flow = lucas_kanade(before, grey(self._crop(frame, first)))
+        flow = lucas_kanade(before, grey(crop_for(self.spec, frame, first.box)))
         if np.isfinite(flow).all():
             self.partners[first] = seen[int(np.argmax(overlaps))]
             self.pictures.append((first, flow_picture(flow)))
         else:
             self.broken += 1
 
-    def clip(self, owners: dict[Sighting, int | None], times: np.ndarray) -> Clip:
+    def clip(self, owners: dict[Sighting, int | None], source: Source) -> Clip:
         kept = [
             (sighting, picture)
             for sighting, picture in self.pictures
@@ -118,8 +142,8 @@ class _Cutter:
         return Clip(
             pixels=np.array([picture for _, picture in kept], np.uint8).reshape(-1, *[self.spec.size] * 2, 3),
             faces=np.array([owners[sighting] for sighting, _ in kept], int),
-            times=times[[sighting.frame for sighting, _ in kept]],
-            boxes=np.array([sighting.box for sighting, _ in kept], np.float32).reshape(-1, 4),
+            times=source.times[[sighting.frame for sighting, _ in kept]],
+            boxes=source.shrunk * np.array([sighting.box for sighting, _ in kept], np.float32).reshape(-1, 4),
             runs=np.array([self.frames[sighting.frame] for sighting, _ in kept], int),
             sampled=len(self.frames),
             broken=self.broken,
@@ -127,9 +151,15 @@ class _Cutter:
 
 
 @one_thread()
-def read_clips(path: Path, inputs: Iterable[Input], damage: Damage | None = None) -> Footage:
+def read_clips(
+    path: Path, inputs: Iterable[Input], damage: Damage | None = None, watcher: Watcher | None = None
+) -> Footage:
     """Decode a file once for all the inputs. Each input's clip is what it would be if asked for alone."""
-    source = Damaged(open_source(path), damage) if damage else open_source(path)
+    with decoding(path) as source:
+        return _cut_clips(Damaged(source, damage) if damage else source, inputs, watcher)
+
+
+def _cut_clips(source: Source, inputs: Iterable[Input], watcher: Watcher | None) -> Footage:
     picker = Picker(source)
     cutters = [
         _Cutter(spec, {frame: number for number, run in enumerate(picker.runs(spec)) for frame in run})
@@ -137,15 +167,24 @@ def read_clips(path: Path, inputs: Iterable[Input], damage: Damage | None = None
     ]
     finder = Finder(picker.search_frames, source.cropped)
     wanted = {frame + ahead for c in cutters for frame in c.frames for ahead in (0, c.spec.reach)}
-    seen = []
-    for number, frame in source.frames(wanted | finder.search_frames):
-        seen.append(finder.find(number, frame))
-        for cutter in cutters:
-            cutter.see(number, frame, seen[-1])
+    watched, seen, looked = watcher.begin(source, picker) if watcher else set(), [], []
+    for number, frame in source.frames(wanted | finder.search_frames | watched):
+        if number in wanted or number in finder.search_frames:
+            seen.append(finder.find(number, frame))
+            for cutter in cutters:
+                cutter.see(number, frame, seen[-1])
+        if number in wanted:
+            looked.append(float(source.times[number]))
+        if watcher and number in watched:
+            watcher.see(number, frame, seen[-1] if picker.gapless else None)
     if not seen:
         raise source.refuse("none of its frames decodes. Copy or export it again.")
     tracks = link(finder.searches)
     owners: dict[Sighting, int | None] = {}
     for sightings in seen:
         owners.update(zip(sightings, attribute(sightings, tracks), strict=True))
-    return Footage({cutter.spec: cutter.clip(owners, source.times) for cutter in cutters}, source.notes, source.facts)
+    clips = {cutter.spec: cutter.clip(owners, source) for cutter in cutters}
+    if not (watcher and watched):
+        return Footage(clips, source.notes, source.facts, looked)
+    trails = watcher.finish(tracks)
+    return Footage(clips, source.notes, source.facts, [*looked, *watcher.looked], trails, picker.gapless)

@@ -33,6 +33,7 @@ class Damaged(Source):
         self.source, self.damage = source, damage
         self.path, self.notes, self.keyframes = source.path, source.notes, source.keyframes
         self.times, self.codec, self.size, self.cropped = source.times, source.codec, source.size, source.cropped
+        self.sparse, self.shrunk = source.sparse, source.shrunk
 
     def frames(self, wanted: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
         numbers = set(wanted)

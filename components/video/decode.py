@@ -1,12 +1,19 @@
 """Open a file as footage, by what it holds and not by its name."""
 
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from reelgate.components.common.errors import UnreadableError
+import av
+import cv2
+
+from reelgate.components.common.errors import UnreadableError, first_line
 from reelgate.components.video.movie import Movie
+from reelgate.components.video.pictures import picture_kind
+from reelgate.components.video.sequences import Sequence
 from reelgate.components.video.source import MAX_BYTES, Source
-from reelgate.components.video.stills import Sequence, Still, is_still
+from reelgate.components.video.stills import Animation, Still
 
 PLAYLISTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0", b"<mpd", b"<asx")
 PAGES = (b"<!doctype", b"<html", b"<?xml")
@@ -40,4 +47,15 @@ def open_source(path: Path) -> Source:
         raise UnreadableError(str(path), "it is a web page, not a video. Download the video itself.")
     if head.startswith(b"PK\x03\x04"):
         return Sequence(path)
-    return Still(path) if is_still(path) else Movie(path)
+    if kind := picture_kind(path):
+        return Still(path) if kind == "still" else Animation(path)
+    return Movie(path)
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[Source]:
+    """Whatever a decoder raises meanwhile is that one file's fault, and must not end a batch."""
+    try:
+        yield open_source(path)
+    except (av.FFmpegError, cv2.error) as error:
+        raise UnreadableError(str(path), f"it cannot be decoded ({first_line(error)}). Convert it to H.264.") from error

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from reelgate.components.video import mtcnn
-from reelgate.components.video.boxes import sides
+from reelgate.components.video.boxes import sides, squared
 from reelgate.components.video.tracks import Sighting
 
 SMALLEST_FACE = 40  # pixels
@@ -17,6 +17,7 @@ DIM, BRIGHT, MOST_GAIN = 128, 220, 6  # a frame whose highlights are dim is sear
 THOROUGH_EVERY = 3  # searches; those between look only for faces that are not much smaller than the known ones
 PEER = 0.5
 CLOSER_LOOK = 0.5  # where that finds nobody, a second search goes down to this part of the size
+SQUARISH, OVERFLOWS = 1.3, (1, 1.25, 1.55)  # a face crop's longer side over its shorter, and its face's over that
 
 
 class Finder:
@@ -42,12 +43,20 @@ class Finder:
             faces = mtcnn.search(frame, max(usual, PEER * sides(faces).min()) if quick else usual, faces)
             if not len(faces) and usual > SMALLEST_FACE:
                 faces = mtcnn.search(frame, max(SMALLEST_FACE, usual * CLOSER_LOOK))
-            self.known = faces
+            self.known = faces = faces if len(faces) else _filling(frame)
         elif len(faces) < len(self.known) or sides(faces).max(initial=0) < usual:
             faces = mtcnn.search(frame, usual, faces)
         if self.cropped:
             return faces[:1] if len(faces) else np.array([[0, 0, *frame.shape[1::-1], 1]], np.float32)
         return faces
+
+
+def _filling(frame: np.ndarray) -> np.ndarray:
+    """The face of a crop so tight that a search misses it, because the face is larger than the picture."""
+    height, width = frame.shape[:2]
+    if max(height, width) > SQUARISH * min(height, width) or min(height, width) < SMALLEST_FACE:
+        return mtcnn.NO_FACES
+    return mtcnn.confirm(frame, np.array([squared(np.array([0.0, 0, width, height]), over) for over in OVERFLOWS]))
 
 
 def _lit(frame: np.ndarray) -> np.ndarray:

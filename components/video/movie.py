@@ -4,6 +4,7 @@ from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,15 +13,19 @@ import numpy as np
 from av.video.stream import VideoStream
 
 from reelgate.components.video.display import Display
+from reelgate.components.video.interlacing import Numbered, deinterlaced
 from reelgate.components.video.source import MAX_VIDEO_PIXELS, Source
+from reelgate.components.video.streams import claimed_seconds, film_of
 
 # Containers that hold their own pictures. The others can make FFmpeg open other files or addresses.
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,gif,h264,hevc,m4v,ivf,yuv4mpegpipe"
 # In these a packet is one frame with its true time stamp, so frames can be listed without decoding.
-INDEXED_CONTAINERS = {"mov", "matroska", "flv"}
+INDEXED_CONTAINERS = {"mov", "matroska", "flv", "mpegts"}
 INDEXED_CODECS = {"h264", "hevc", "mpeg4", "vp9", "av1", "prores", "mjpeg", "ffv1"}
 SKIPPING_CODECS = {"h264", "hevc", "mpeg4"}  # can leave out frames that no other frame refers to
 JUMP_SECONDS = 600  # a longer step between frames is a broken clock, not a pause
+PROGRESSIVE = 1  # FFmpeg's field orders above this are interlaced
+FORESEE_EVERY = 20_000  # packets
 
 
 class Movie(Source):
@@ -35,7 +40,7 @@ class Movie(Source):
             )
             self.tick = float(stream.time_base or 1)
             self.step = 1 / float(stream.guessed_rate or 25)
-            claimed = (stream.duration or 0) * self.tick or _tagged_seconds(stream)
+            self.interlaced, claimed = context.field_order > PROGRESSIVE, claimed_seconds(stream)
             self.indexed = self._list_packets(stream)
         self.times = self._times(self.stamps * self.tick if self.indexed else self._decoded_times())
         self.check_length(self.times[-1], len(self.times))
@@ -43,8 +48,13 @@ class Movie(Source):
             self.notes.append(f"the file ends early, at {self.times[-1]:.1f} s of {claimed:.1f} s")
 
     def frames(self, wanted: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
-        left = deque(sorted(set(wanted)))
         display = Display(self.aspect)
+        decode = partial(self._decoded, display)
+        frames = deinterlaced(decode, set(wanted), len(self.times)) if self.interlaced else decode(wanted)
+        return ((number, display.rgb(frame)) for number, frame in frames)
+
+    def _decoded(self, display: Display, wanted: Iterable[int]) -> Iterator[Numbered]:
+        left = deque(sorted(set(wanted)))
         # Some streams mark frames as keys that decoding cannot start from. At the first frame that goes
         # missing, the rest are decoded from the very start, and any that are missing then are damaged.
         for jumping in (True, False) if self.indexed and len(self.key_packets) > 1 else (False,):
@@ -58,7 +68,7 @@ class Movie(Source):
                         break
                     while left and left[0] <= number:
                         if left.popleft() == number:
-                            yield number, display.rgb(frame)
+                            yield number, frame
                         else:
                             self._note_damage()
                     if not left:
@@ -78,20 +88,19 @@ class Movie(Source):
         except av.FFmpegError:
             raise self.refuse(self._why_unopenable()) from None
         with container:
-            streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
-            if not streams:
+            if (stream := film_of(container)) is None:
                 raise self.refuse("it has no video track. Give a file with pictures in it.")
-            if streams[0].codec_context is None:
+            if stream.codec_context is None:
                 raise self.refuse("FFmpeg has no decoder for its codec. Convert it to H.264.")
-            streams[0].codec_context.thread_count = 1  # files run side by side instead
-            streams[0].codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
-            yield streams[0]
+            stream.codec_context.thread_count = 1  # files run side by side instead
+            stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+            yield stream
 
     def _why_unopenable(self) -> str:
         with self.path.open("rb") as file:
             head = file.read(12)
         if head[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1"):
-            return "it is a HEIC picture. Export it as JPEG."
+            return "the picture is damaged. Copy or export it again."
         if head[4:8] == b"ftyp":
             return "its index is missing, as when a copy or a recording is cut off. Get the whole file."
         return "it is not a video or a picture in a known format. Convert it to MP4 or JPEG."
@@ -100,13 +109,15 @@ class Movie(Source):
         """Learn each frame's time stamp and packet. False if the packets cannot be trusted to tell."""
         trusted = stream.container.format.name.split(",")[0] in INDEXED_CONTAINERS
         trusted &= self.codec in INDEXED_CODECS
+        trusted &= not (self.interlaced and stream.container.format.name == "mpegts")  # a packet may be one field
         stamps, keys, shown = array("q"), array("b"), array("b")
         for packet in _packets(stream):
             trusted &= packet.pts is not None
             stamps.append(packet.pts or 0)
             keys.append(packet.is_keyframe)
             shown.append(not packet.is_discard)
-            self.check_length(len(stamps) * min(self.step, 1 / 24), len(stamps))
+            if not len(stamps) % FORESEE_EVERY:
+                self._foresee_length(stream, len(stamps), packet.pos or 0)
         self.packet_stamps = np.array(stamps)
         packets = np.flatnonzero(shown)
         self.packet_of = packets[np.argsort(self.packet_stamps[packets], kind="stable")]
@@ -117,6 +128,16 @@ class Movie(Source):
             return False
         self.keyframes = np.flatnonzero(np.isin(self.packet_of, self.key_packets))
         return True
+
+    def _foresee_length(self, stream: VideoStream, packets: int, position: int) -> None:
+        """Refuse early where the header and the file's size agree that it is too long. Either alone can mislead."""
+        by_header = (
+            stream.frames
+            or (claimed_seconds(stream) or (getattr(stream.container, "duration", 0) or 0) / av.time_base) / self.step
+        )
+        by_size = packets * self.path.stat().st_size / position if position > 0 else 0
+        frames = max(packets, round(by_header) if by_size > by_header / 2 else 0)
+        self.check_length(frames * min(self.step, 1 / 24), frames)
 
     def _decoded_times(self) -> np.ndarray:
         with self._open() as stream:
@@ -157,15 +178,6 @@ class Movie(Source):
 
     def _numbered(self, frames: list[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
         return ((int(np.searchsorted(self.stamps, frame.pts or 0)), frame) for frame in frames)
-
-
-def _tagged_seconds(stream: VideoStream) -> float:
-    """Matroska keeps a track's length in a tag."""
-    try:
-        hours, minutes, seconds = map(float, stream.metadata.get("DURATION", "").split(":"))
-    except ValueError:
-        return 0.0
-    return 3600 * hours + 60 * minutes + seconds - (stream.start_time or 0) * float(stream.time_base or 0)
 
 
 def _packets(stream: VideoStream) -> Iterator[av.Packet]:

@@ -78,6 +78,11 @@ def follow(frame: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return _largest(found)
 
 
+def confirm(frame: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """The face that is in one of these boxes, if there is one."""
+    return _largest(_judge(2, frame, guesses))[:1]
+
+
 def _largest(faces: np.ndarray) -> np.ndarray:
     if len(faces) < 2:
         return faces

@@ -15,6 +15,7 @@ from reelgate.components.video.source import Source
 MAX_WINDOWS = 32
 MIN_WINDOWS = 6
 WINDOW_SECONDS = 1.0
+GAPLESS_SECONDS = 1.5 * MAX_WINDOWS * WINDOW_SECONDS
 SSIM_SIDE = 256  # frames are compared at this size
 
 Run = list[int]  # frames that belong together, as the steps of a sequence
@@ -30,7 +31,7 @@ def windows(source: Source) -> list[range]:
     number = min(max(round(times[-1] / WINDOW_SECONDS), MIN_WINDOWS), MAX_WINDOWS)
     starts = np.unique(np.searchsorted(times, np.linspace(0, times[-1], number, endpoint=False))).tolist()
     slots = [range(start, stop) for start, stop in zip(starts, [*starts[1:], len(times)], strict=True)]
-    if times[-1] < 1.5 * MAX_WINDOWS * WINDOW_SECONDS:
+    if source.sparse or times[-1] < GAPLESS_SECONDS:
         return slots
     chosen = []
     for slot in slots:
@@ -47,11 +48,15 @@ class Picker:
 
     def __init__(self, source: Source) -> None:
         self.source, self.times = source, source.times
-        self.windows = windows(source)
+        self.windows, self.gapless = windows(source), source.sparse or self.times[-1] < GAPLESS_SECONDS
         # The last frame is searched too, for a face that enters during the last window.
         self.search_frames = {window.start for window in self.windows} | {self.windows[-1][-1]}
 
     def runs(self, spec: Input) -> list[Run]:
+        if self.source.sparse:
+            if spec.kind == "flow":
+                return []
+            spec = spec.model_copy(update={"interval": 1})
         frames = len(self.times) - spec.reach
         if spec.pick == "spread":
             return self._spread(spec, frames)

@@ -11,15 +11,37 @@ from reelgate.components.common.errors import UnreadableError
 
 MAX_BYTES = 16 * 2**30
 MAX_VIDEO_PIXELS = 8192 * 4352
-MAX_STILL_PIXELS = 120_000_000
+# Chosen so that no picture takes more than about a gigabyte to decode.
+MAX_STILL_PIXELS = 120_000_000  # JPEG and PNG
+MAX_PIXELS = 52_000_000  # other stills, whose decoders hold several copies
+MAX_ANIMATION_PIXELS = 4096 * 4096
 MAX_SECONDS = 4 * 3600
 MAX_FRAMES = MAX_SECONDS * 120
+BACKDROP = 128  # the grey that shows through what is transparent
 
 VIDEO_SUFFIXES = frozenset(
-    f".{ending}"
-    for ending in "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts 3gp 3g2 flv wmv ogv mxf gif".split()  # noqa: SIM905
+    {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".flv", ".wmv", ".asf"}
+    | {".mpg", ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".ogv", ".mxf", ".gif", ".apng", ".y4m", ".ivf"}
+    | {".h264", ".264", ".h265", ".265", ".hevc"}
 )
-STILL_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff"})
+STILL_SUFFIXES = frozenset(
+    {
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".png",
+        ".webp",
+        ".avif",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".bmp",
+        ".tif",
+        ".tiff",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +64,8 @@ class Source(ABC):
     codec: str
     size: tuple[int, int]  # width and height as stored
     cropped = False  # each frame is known to be a face crop
+    sparse = False  # its frames are samples of a video, with no motion to be seen between them
+    shrunk = 1  # its frames are given this many times smaller than they are
 
     def __init__(self, path: Path) -> None:
         self.path = path

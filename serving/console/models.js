@@ -2,8 +2,8 @@ import { json } from "./api.js";
 import { comparison } from "./compare.js";
 import { card, count, el, empty, figure, fill, fixed, pill, problem, quiet, table, when } from "./dom.js";
 
-const TONES = { promote: "pass", rollback: "insufficient", regression: "fail", failure: "fail", drift: "insufficient" };
-const STANDINGS = { pass: "pass", fail: "fail", withdrawn: "fail" };
+const TONES = { promote: "pass", rollback: "insufficient", regression: "fail", failure: "fail", drift: "insufficient", takedown: "fail", loss: "fail" };
+const STANDINGS = { pass: "pass", fail: "fail", withdrawn: "fail", lost: "fail" };
 const opened = new Map(); // the versions that were unfolded or folded by hand, kept while the page is drawn again
 
 export async function models(status) {

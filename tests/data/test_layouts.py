@@ -89,7 +89,7 @@ def test_faceforensics(tmp_path):
     touch(tmp_path, real, fake, actor, swapped, "manipulated_sequences/FaceSwap/masks/videos/001_870.mp4")
     listing = read(tmp_path)
     found = by_name(listing, tmp_path)
-    assert (found.keys(), listing.notes) == ({real, fake, actor, swapped}, [])
+    assert (found.keys(), list(listing.left_out)) == ({real, fake, actor, swapped}, ["as masks or landmarks"])
     assert (found[fake].keys, found[fake].method, found[fake].footage) == (("ff:001", "ff:870"), "FaceSwap", "ff:001")
     assert (found[swapped].keys, found[swapped].donor) == (("dfd:01",), "dfd:02")
     assert found[swapped].footage == found[actor].footage
@@ -179,3 +179,78 @@ def test_kaggles_dfdc_faces_are_grouped_with_their_originals(tmp_path, separator
     listing = read(tmp_path)
     found = [(entry.path.name, entry.label, entry.keys) for entry in listing.entries]
     assert (found, listing.absent) == ([("a.jpg", "real", ("dfdc:a.mp4",)), ("b.jpg", "fake", ("dfdc:a.mp4",))], 1)
+
+
+def test_celeb_df_plus_plus(tmp_path):
+    swap, talk = "FaceSwap/InSwapper/id0_id1_0000.mp4", "TalkingFace/SadTalker/id0_0000_test_id08701_aB3-x.mp4"
+    touch(tmp_path, "Celeb-real/id0_0000.mp4", f"Celeb-synthesis/{swap}", f"Celeb-synthesis/{talk}")
+    (tmp_path / "List_of_testing_videos.txt").write_text(f"0 Celeb-synthesis/{talk}\n")
+    entries = read(tmp_path, official=True).entries
+    assert [(e.method, e.donor, e.given) for e in entries] == [
+        ("", "", "train"),
+        ("InSwapper", "celeb:id1", "train"),
+        ("SadTalker", "", "test"),
+    ]
+    assert {(e.keys, e.footage) for e in entries} == {(("celeb:id0",), "celeb:id0_0000")}
+
+
+def test_dfdc_preview(tmp_path):
+    source, swapped = "original_videos/10/10_A_001.mp4", "method_A/10/10_A/11_10_A_001.mp4"
+    touch(tmp_path, source, swapped)
+    real = {"label": "real", "set": "test", "source_video": None, "swapped_id": None, "target_id": None}
+    fake = real | {"label": "FAKE", "source_video": source, "swapped_id": 11, "target_id": "10"}
+    (tmp_path / "dataset.json").write_text(json.dumps({source: real, swapped: fake, "gone.mp4": real}))
+    listing = read(tmp_path)
+    assert [(e.label, e.method, e.donor) for e in listing.entries] == [
+        ("real", "", ""),
+        ("fake", "method_A", "dfdcp:11"),
+    ]
+    assert ({(e.keys, e.footage, e.given) for e in listing.entries}, listing.absent) == (
+        {(("dfdcp:10",), "dfdcp:10_A_001", "test")},
+        1,
+    )
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_fakeavceleb_goes_by_the_picture(tmp_path, separator):
+    kinds = {"RealVideo-RealAudio": "real", "RealVideo-FakeAudio": "rtvc", "FakeVideo-FakeAudio": "wav2lip"}
+    touch(tmp_path, *(f"{kind}/African/men/id00076/00109.mp4" for kind in kinds))
+    rows = [
+        "source,method,type,path,",
+        *(f"id00076,{method},{kind},00109.mp4,x/{kind}" for kind, method in kinds.items()),
+    ]
+    (tmp_path / "meta_data.csv").write_text("\n".join(rows).replace(",", separator))
+    listing = read(tmp_path)
+    assert [(e.label, e.method) for e in listing.entries] == [("fake", "wav2lip"), ("real", "")]
+    assert len({entry.keys for entry in listing.entries}) == 1
+    assert listing.notes[0].startswith("1 file left out because only the sound is forged")
+
+
+def test_lav_df_and_av_deepfake1m_keep_the_periods_of_the_picture(tmp_path):
+    touch(
+        tmp_path, "lav/dev/0.mp4", "lav/dev/1.mp4", "lav/dev/2.mp4", "av/val/id1/x/1/real.mp4", "av/val/id1/x/1/a.mp4"
+    )
+    real = {"split": "dev", "fake_periods": [], "modify_video": False, "modify_audio": False, "original": None}
+    forged = real | {"fake_periods": [[2, 3.5]], "original": "dev/0.mp4"}
+    items = [real, forged | {"modify_video": True}, forged | {"modify_audio": True}]
+    for name in ("metadata.json", "metadata.min.json"):
+        (tmp_path / "lav" / name).write_text(
+            json.dumps([item | {"file": f"dev/{n}.mp4"} for n, item in enumerate(items)])
+        )
+    real = {"file": "id1/x/1/real.mp4", "split": "val", "original": "vox/id1/x/1.mp4", "modify_type": "real"}
+    forged = {"modify_type": "both_modified", "fake_segments": [[0, 9]], "visual_fake_segments": [[2.0, 3.5]]}
+    (tmp_path / "av/val_metadata.json").write_text(json.dumps([real, real | forged | {"file": "id1/x/1/a.mp4"}]))
+    for root in ("lav", "av", "lav/metadata.json"):
+        entries = read(tmp_path / root).entries
+        assert [(e.label, e.periods, e.given) for e in entries] == [("real", "", "val"), ("fake", "2.000-3.500", "val")]
+        assert entries[0].keys == entries[1].keys
+
+
+@pytest.mark.parametrize("written", ["[[2, 3.5], [7, 8]]", "7-8; 2-3.5", "2,0 – 3,5 7-8", "(2.0,3.5),(7,8)"])
+def test_periods_as_people_write_them(tmp_path, written):
+    touch(tmp_path, "a.mp4")
+    (file := tmp_path / "list.csv").write_text(f'path,label,Fake Periods\na.mp4,fake,"{written}"')
+    assert read(file).entries[0].periods == "2.000-3.500 7.000-8.000"
+    file.write_text("path,label,fake_periods\na.mp4,fake,0:02-0:03")
+    with pytest.raises(ReelgateError, match="line 2: '0:02-0:03' is no list of periods"):
+        read(file)

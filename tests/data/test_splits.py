@@ -45,7 +45,7 @@ def test_nothing_is_on_two_sides_and_nothing_moves_as_data_arrives(drawn_rows, s
     for start in range(0, len(videos), step):
         before = {v.id: v.split for v in placed if v.split}
         placed = assign(placed + videos[start : start + step], looks, history)
-        history |= remembered(placed)
+        history = remembered(placed, history)
         assert all(len(sides) == 1 for sides in sides_by_tie(placed, looks).values())
         assert all(bool(v.split) != bool(v.aside) for v in placed)
         assert before.items() <= {v.id: v.split for v in placed}.items()
@@ -87,7 +87,7 @@ def test_a_video_that_would_join_two_sides_is_set_aside():
 def test_a_test_video_that_left_comes_back_as_test_and_so_does_its_copy():
     placed = assign([replace(v, keys="") for v in pairs(10)], {}, {})
     first, second = [v.id for v in placed if v.split == "test"][:2]
-    again = assign([video(first), video("copy")], {second: 0, "copy": 0}, remembered(placed))
+    again = assign([video(first), video("copy")], {second: 0, "copy": 0}, remembered(placed, {}))
     assert [v.split for v in again] == ["test", "test"]
 
 
@@ -181,3 +181,10 @@ def test_a_dfdc_part_at_full_size(samples, tmp_path):
     side = {v.path.split("/")[-1]: v.split for v in at_full_size(tmp_path, records)}
     assert all(side[name] == side[record["original"] or name] for name, record in records.items())
     assert (len(side), set(side.values())) == (len(records), set(SPLITS))
+
+
+def test_people_who_swap_faces_in_small_circles_stay_together():
+    reals = [video(f"r{n}", keys=f"p{n}") for n in range(10)]
+    fakes = [video(f"f{n}", "fake", keys=f"p{n}", donor=f"p{n ^ 1}") for n in range(10)]
+    sides = Counter(placed.split for placed in assign([*reals, *fakes], {}, {}))
+    assert sides == {"train": 12, "val": 4, "test": 4}

@@ -5,24 +5,18 @@ import subprocess
 
 import pytest
 
-from benchmarks.parts import KEYS, s3_server
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
-from reelgate.components.data import adding
+from reelgate.components.data import intake
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.data.purging import identify, purge
+from reelgate.components.data.naming import identify
 from tests.helpers import FACES, FLOW, add
 
 
 @pytest.fixture
 def folder(drawn, tmp_path):
     return shutil.copytree(drawn, tmp_path / "clips")
-
-
-def copies(root, original):
-    content = original.read_bytes()
-    return [path for path in root.rglob("*") if path.is_file() and path.read_bytes() == content]
 
 
 def test_the_originals_are_left_alone(store, folder):
@@ -104,7 +98,7 @@ def test_a_new_dfdc_part_costs_only_its_own_videos(store, drawn, tmp_path, monke
     assert cache.fill((video.id for video in store.current()), [FACES, FLOW]) == 10
     part(5)
     hashed = []
-    monkeypatch.setattr(adding, "file_hash", lambda path: hashed.append(path.name) or file_hash(path))
+    monkeypatch.setattr(intake, "file_hash", lambda path: hashed.append(path.name) or file_hash(path))
     add(store, "dfdc", tmp_path / "dfdc")
     assert sorted(hashed) == ["f5.mp4", "r5.mp4"]
     assert cache.fill((video.id for video in store.current()), [FACES, FLOW]) == 2
@@ -122,38 +116,3 @@ def test_unreadable_files_are_set_aside_until_they_are_mended(store, folder):
     (folder / "good").replace(folder / "real/000.mp4")
     add(store, "a", folder)
     assert sum(bool(video.split) for video in store.current()) == 24 == len(store.current()) - 2
-
-
-@pytest.fixture
-def s3(tmp_path, monkeypatch):
-    if not shutil.which("rclone"):
-        pytest.skip("needs rclone 1.65 or later as an S3 server")
-    for name, value in (KEYS | {"AWS_MAX_ATTEMPTS": "1"}).items():
-        monkeypatch.setenv(name, value)
-    with s3_server(tmp_path) as server:
-        yield tmp_path / "s3/bucket", server.url
-
-
-def test_a_purge_reaches_every_version_the_caches_and_the_remote(store, folder, s3):
-    bucket, address = s3
-    dvc, target = Dvc(store.workspace), folder / "fake/002.mp4"
-    add(store, "a", folder, include=["*/00[0-3].mp4"])
-    add(store, "b", folder, include=["*/00[2-5].mp4"])
-    content_id = identify(store.current(), str(target))
-    ClipCache(store.workspace).fill([content_id], [FACES])
-    dvc.run("remote", "add", "-d", "shared", "s3://bucket/data")
-    dvc.run("remote", "modify", "shared", "endpointurl", address)
-    dvc.run("push", "data/videos.dvc")
-    assert copies(bucket, target)
-
-    purged = purge(store, content_id)
-    assert purged.remotes == ["shared"]
-    assert not copies(bucket, target) + copies(store.workspace.root, target)
-    assert not list(store.workspace.root.rglob(f"{content_id}*"))
-    assert content_id.encode() not in (store.workspace.cache / "fingerprints.sqlite").read_bytes()
-    assert all(video.id != content_id for version in store.versions() for video in store.at(version.name))
-    assert copies(bucket, folder / "real/002.mp4")
-    assert target.exists()
-    assert "purged" in add(store, "a", folder).notes[0]
-    dvc.run("push", "data/videos.dvc")
-    assert not copies(bucket, target)

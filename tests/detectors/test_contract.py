@@ -50,7 +50,7 @@ def test_once_saved_it_gives_a_file_one_score_in_evaluation_prediction_and_servi
     *_, bundle, loaded = trained
     bundle.save(tmp_path)
     evaluated = ScoreBook(tmp_path, ClipCache(workspace)).scores(videos[:2])
-    answers = list(loaded.predict_all([video.path for video in videos[:2]]))
+    answers = [loaded.predict(Path(video.path)) for video in videos[:2]]
     assert [answer["score"] for answer in answers] == pytest.approx([row.score for row in evaluated], abs=1e-6)
     pool = Pool(tmp_path, "", 1, tmp_path)
     served, _ = pool.score(Path(videos[0].path), videos[0].path, explain=True, seconds=600)

@@ -119,7 +119,9 @@ def test_the_graph_models_loss_adds_the_branches_disagreement_as_training_goes_o
     assert 1000 * apart > 1e-3
     assert (len(head.lstm.layers), head.matrices.shape[:2]) == (4, (2, 3))
     for progress, ramp in {0: math.exp(-5), 0.5: 1, 1: 1}.items():
-        torch.testing.assert_close(blueprint.loss(head, pictures, fake, progress), rest + 1000 * ramp * apart)
+        torch.testing.assert_close(
+            blueprint.loss(head, pictures, fake, torch.tensor(progress)), rest + 1000 * ramp * apart
+        )
     torch.testing.assert_close(head(pictures), local)
 
 

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from benchmarks.parts import wait_for
+from benchmarks.parts import REELGATE, wait_for
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import write_json
 from reelgate.components.common.lock import holder, locked
@@ -124,6 +124,15 @@ def test_a_second_run_names_the_first_and_a_killed_one_leaves_nothing_in_the_way
     assert holder(workspace) is None
     with locked(workspace, "b", wait=True):
         assert not [*workspace.root.glob(".git/*.lock"), *workspace.root.glob(".dvc/tmp/rwlock")]
+
+
+def test_a_typed_command_can_wait_its_turn(workspace):
+    with locked(workspace, "retrain"):
+        assert "add --wait" in reelgate("-C", workspace.root, "clean", status=1).stderr
+        waiting = subprocess.Popen([*REELGATE, "-C", workspace.root, "clean", "--wait"], stderr=subprocess.PIPE)
+        assert waiting.stderr.readline().endswith(b"Waiting.\n")
+    waiting.communicate()
+    assert waiting.returncode == 0
 
 
 def test_cleaning_spares_what_models_and_the_last_sweep_use(workspace):

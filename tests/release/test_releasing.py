@@ -6,7 +6,10 @@ from datetime import datetime
 import pytest
 
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import atomic
+from reelgate.components.common.parallel import in_threads
 from reelgate.components.release.history import moment_of
+from reelgate.components.release.policy import GateSettings
 from reelgate.components.release.releasing import circumstances, lapse, promote, rollback, set_shadow
 from reelgate.flows.settings import Settings
 from tests.helpers import reelgate, reelgate_json
@@ -103,7 +106,7 @@ def test_who_and_why_stay_visible(registry):
     reelgate("-C", root, "promote", "v1", "--force", "--reason", "[red]a\x1b[2J trial", REELGATE_ACTOR="on call")
     told = reelgate("-C", root, "history").stdout
     assert all(part in told for part in ("on call", "OVERRIDE of the gate (fail)", "[red]a\\x1b[2J trial"))
-    assert [warning["kind"] for warning in reelgate_json("-C", root, "status")["warnings"]] == ["override"]
+    assert [warning["kind"] for warning in reelgate_json("-C", root, "status")["warnings"]] == ["override", "only-copy"]
     released(registry, "v2")
     assert "overridden" in reelgate("-C", root, "models").stdout.splitlines()[1]
 
@@ -174,3 +177,11 @@ def test_a_promotion_that_is_killed_at_any_step_is_whole_or_has_not_happened(reg
         if not status:
             break
     assert set(outcomes) == {(-9, "v1"), (-9, "v2"), (0, "v2")}
+
+
+def test_racing_promotions_make_one_entry_and_clear_up_after_a_killed_one(registry):
+    killed = atomic(registry.file)
+    killed.__enter__().write_text("half")
+    made = list(in_threads(lambda _: promote(registry, "v1", GateSettings(), "a race"), range(4), 4))
+    assert (sum(map(bool, made)), len(registry.read()["history"])) == (1, 1)
+    assert not list(registry.workspace.root.rglob(".partial-*"))

@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from reelgate.components.release.registry import Registry
 from reelgate.components.release.releasing import promote
 from reelgate.components.release.sharing import find_place, publish, pull, read_index
 from reelgate.flows.scaffold import init
+from tests.helpers import reelgate
 
 
 def with_remote(workspace, folder):
@@ -73,3 +75,27 @@ def test_two_workspaces_can_share_a_remote(registry, shared, tmp_path):
     assert [read_index(place)["production"] for place in (publish(Registry(other)), shared[0])] == ["v3", "v1"]
     with pytest.raises(ReelgateError, match="several registries"):
         find_place(remote)
+
+
+@pytest.mark.parametrize("earlier_format", [False, True])
+def test_a_copy_does_not_publish_and_a_moved_workspace_takes_the_right_back(registry, shared, tmp_path, earlier_format):
+    (place, _), root = shared, registry.workspace.root
+    if earlier_format:
+        (root / "registry/PUBLISHER").write_text("This workspace publishes the registry.\n")
+        (tmp_path / place.url / "PUBLISHER").unlink()
+        time.sleep(1.1)
+    copy = shutil.copytree(root, tmp_path / "copy", symlinks=True)
+    assert "does not publish" in reelgate("-C", copy, "promote", "v3", "--force", "--reason=a").stderr
+    assert "replicas now serve v2" in reelgate("-C", root, "promote", "v2", "--force", "--reason=a").stderr
+
+    moved = Registry(Workspace(root.rename(tmp_path / "moved")))
+    force(moved, "v4")
+    assert (publish(moved), read_index(place)["production"]) == (None, "v2")
+    publish(moved, take_over=True)
+    assert read_index(place)["production"] == "v4"
+
+
+def test_a_take_over_ends_the_old_publishers_right_before_anything_else_changes(registry, shared):
+    publish(shared[1], take_over=True)
+    with pytest.raises(ReelgateError, match=f"{shared[1].workspace.root} has taken over"):
+        publish(registry)

@@ -1,12 +1,14 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.mix import chances, twinned
 from reelgate.components.training.batches import load_batch
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.gathering import _sure_rows, twin_shares
+from reelgate.components.training.gathering import _sure_rows, read, twin_shares
 from reelgate.components.training.sampler import Couple, Draw, Sampler
 from reelgate.components.video.clips import Clip
 from tests.helpers import talking, tiny
@@ -112,3 +114,14 @@ def test_a_fake_with_two_prominent_faces_is_not_learned_from(second, fake, rows)
     boxes = np.array([[0, 0, 100, 100], [0, 0, second, second]] * 2)
     clip = Clip(np.zeros(4), np.array([0, 1, 0, 1]), np.zeros(4), boxes, np.zeros(4), 2)
     assert _sure_rows(clip, fake).tolist() == rows
+
+
+def test_a_partial_fake_is_learned_from_inside_its_periods_alone(small):
+    workspace, videos = small
+    fake, cache = replace(next(video for video in videos if video.fake), periods="0.200-0.500"), ClipCache(workspace)
+    for training in tiny("icapsnet-tsf", samples=24, spatial_interval=2)[1]:
+        stream = training.stream()
+        cache.fill([fake.id], [stream.input])
+        (learned,), (judged,) = (read([fake], stream, cache, sure) for sure in (True, False))
+        assert learned.times * 25 == pytest.approx([6, 8, 10] if stream.needs_motion else [6, 8, 10, 12])
+        assert len(judged.times) > 10

@@ -7,7 +7,7 @@ from reelgate.components.video import mtcnn
 from reelgate.components.video.boxes import overlap
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.inputs import Input
-from reelgate.components.video.stills import pack_sequence
+from reelgate.components.video.sequences import CROPS, pack_sequence
 from tests.helpers import FACES, FLOW, all_frames, encode, talking
 
 BLANK = np.full((160, 160, 3), 90, np.uint8)
@@ -76,7 +76,8 @@ def test_a_face_in_poor_light_is_found_and_cropped_as_it_is(tmp_path):
 
 def test_a_sequence_of_crops_is_all_face_even_where_none_is_found(tmp_path):
     sizes = [(70, 70), (72, 72), (71, 71), (70, 70)]
-    pack_sequence((cv2.imencode(".png", cv2.resize(BLANK, size))[1].tobytes() for size in sizes), tmp_path / "a")
+    crops = (cv2.imencode(".png", cv2.resize(BLANK, size))[1].tobytes() for size in sizes)
+    pack_sequence(enumerate(crops), tmp_path / "a", CROPS)
     clips = read_clips(tmp_path / "a", [FACES, FLOW]).clips
     assert clips[FACES].boxes.tolist() == [[0, 0, 70, 70], [0, 0, 71, 71]]
     assert len(clips[FLOW].pixels) == 1

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_json
-from reelgate.components.data.layouts.listing import LABEL_WORDS, Entry, Listing, Request
+from reelgate.components.data.layouts.listing import Entry, Listing, Request
 from reelgate.components.data.layouts.records import EXTRA, read_records
+from reelgate.components.data.layouts.words import LABEL_WORDS
 
 NAME = re.compile(r"[a-z]{10}\.mp4")
 FACES = "faces_224"
@@ -25,9 +26,8 @@ def read(request: Request) -> Listing | None:
             named += _faces(file)
     if not named:
         return None
-    present = set(request.files)
-    listing = Listing("dfdc", [entry for entry in named if entry.path in present], has_official_split=True)
-    listing.note_absent([entry.path.name for entry in named if entry.path not in present], "the metadata")
+    listing = Listing("dfdc", [], has_official_split=True)
+    listing.add_named(request, named, "the metadata")
     originals = {entry.footage.removeprefix("dfdc:") for entry in listing.entries}
     listing.note_absent(sorted(originals - {f"{entry.path.stem}.mp4" for entry in named}), "'original'")
     return listing

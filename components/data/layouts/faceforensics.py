@@ -9,7 +9,7 @@ from reelgate.components.common.files import read_json
 from reelgate.components.data.layouts.listing import Entry, Listing, Request
 from reelgate.components.data.manifest import SPLITS
 
-PLACE = re.compile(r"/(original|manipulated)_sequences/([^/]+)/(?:raw|c\d+)/videos/[^/]+$")
+PLACE = re.compile(r"/(original|manipulated)_sequences/([^/]+)/(?:raw|c\d+)/(?!masks|landmarks)[^/]+/[^/]+$")
 YOUTUBE = re.compile(r"(\d{3})(?:_(\d{3}))?")
 ACTORS = re.compile(r"(\d\d)(?:_(\d\d))?__(.+?)(?:__\w+)?")
 

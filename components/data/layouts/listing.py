@@ -1,22 +1,21 @@
 """What a layout is asked, and what it answers."""
 
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-from reelgate.components.common.errors import ReelgateError, count, some
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.errors import count, some
+from reelgate.components.common.walking import walk
+from reelgate.components.data.layouts.recordings import Frames, Pictures, Recordings, find_recordings
+from reelgate.components.data.layouts.words import NOT_SAMPLES
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 
-SPLIT_WORDS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-LABEL_WORDS = {"real": "real", "reals": "real", "fake": "fake", "fakes": "fake"}
+FORGED_SOUND = "because only the sound is forged"
+PEEK = 2**18  # bytes of a list, in which its columns are named
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,47 @@ class Request:
     fake_is: str = ""  # "0" or "1", for a manifest with numbers as labels
     official: bool = False
     lists: Path | None = None  # official split lists that are kept apart from the videos
+    pictures: Pictures = "auto"
 
     @cached_property
     def files(self) -> list[Path]:
-        """Every file below the root, less what operating systems leave behind."""
-        return sorted(_walk(self.root, set())) if self.root.is_dir() else [self.root]
+        return sorted(walk(self.root)) if self.root.is_dir() else [self.root]
 
-    @property
+    @cached_property
+    def recordings(self) -> Recordings:
+        pictures = (file for file in self.files if file.suffix.lower() in STILL_SUFFIXES)
+        return find_recordings(pictures, self.root, self.pictures)
+
+    @cached_property
     def media(self) -> list[Path]:
-        return [file for file in self.files if file.suffix.lower() in VIDEO_SUFFIXES | STILL_SUFFIXES]
+        """The videos and stills. A video that is kept as frames has one path here, like any other."""
+        frames = {file for own in self.recordings.values() for _, file in own}
+        files = (file for file in self.files if file.suffix.lower() in VIDEO_SUFFIXES | STILL_SUFFIXES)
+        return sorted([*(file for file in files if file not in frames), *self.recordings])
+
+    def locate(self, named: Path) -> Path | None:
+        """A video that a list names: its file, or else its frames, which may be in a folder such as frames/."""
+        if named.is_file():
+            return named
+        found = [path for path in self._by_name.get(named.stem.lower(), ()) if not NOT_SAMPLES & set(path.parts)]
+        near = [path for path in found if named.parent in path.parents] or found
+        return near[0] if len(near) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        names = defaultdict(list)
+        for path in self.recordings:
+            names[path.stem.lower()].append(path)
+        return names
+
+    def lists_with(self, name: str, *columns: str) -> list[Path]:
+        """The files of this name that mention one of these columns, at the top or one folder down."""
+        wanted = re.compile("|".join(column.replace(" ", r"[ _-]?") for column in columns).encode(), re.IGNORECASE)
+        named = (file for file in self.files if file == self.root or self.root in file.parents[:2])
+        return [file for file in named if fnmatch(file.name.lower(), name) and wanted.search(_head(file))]
+
+    def short(self, paths: Sequence[Path]) -> list[str]:
+        return [str(path.relative_to(self.root) if self.root in path.parents else path) for path in paths]
 
     def includes(self, path: Path) -> bool:
         """Patterns are matched below the root, with or without the root's own name before them."""
@@ -60,6 +91,9 @@ class Entry:
     part: str = ""
     given: str = ""
     extra: str = field(default="", compare=False)
+    periods: str = ""
+    as_told: bool = False  # its label is that of --label
+    frames: Frames = ()  # if it is kept as such
     packed: Path | None = None  # the file that holds it, if `path` is a folder or lies in an archive
 
 
@@ -70,6 +104,14 @@ class Listing:
     has_official_split: bool = False
     notes: list[str] = field(default_factory=list)
     absent: int = 0
+    archives: Sequence[Path] = ()  # that were read
+    left_out: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))  # by the reason
+
+    def add_named(self, request: Request, named: Sequence[Entry], source: str) -> None:
+        """Of a partial download, some are absent."""
+        located = [(entry, request.locate(entry.path)) for entry in named]
+        self.entries += [replace(entry, path=path) for entry, path in located if path]
+        self.note_absent([entry.path.name for entry, path in located if not path], source)
 
     def note_absent(self, names: Sequence[str], source: str) -> None:
         if names:
@@ -77,19 +119,6 @@ class Listing:
             self.notes.append(f"{count(len(names), 'file')} named in {source} but absent: {some(names)}")
 
 
-def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in visited:  # a link that leads back up
-        return
-    try:
-        items = list(os.scandir(folder))
-    except OSError as error:
-        raise ReelgateError(f"{folder}: {error.strerror}. Make the folder readable.") from None
-    for item in items:
-        if item.name.startswith(".") or item.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
-            continue
-        if item.is_dir():
-            if Workspace(Path(item.path)).marker.exists():  # its contact sheets are no samples
-                continue
-            yield from _walk(Path(item.path), visited | {folder.resolve()})
-        else:
-            yield Path(item.path)
+def _head(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(PEEK).replace(b"\0", b"")  # so that one in UTF-16 is recognised, and refused for that

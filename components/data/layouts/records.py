@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ COLUMNS = {
     "group": "group groupid",
     "method": "method",
     "split": "split",
+    "periods": "visualfakesegments fakeperiods",
 }
 NEEDS = "It needs the columns 'path' and 'label'"
 
@@ -31,12 +32,12 @@ MOST_EXTRA = 30
 Record = tuple[str, dict[str, str]]  # where it stands, and its cells
 
 
-def read_records(file: Path) -> list[Record]:
+def read_records(file: Path, labelled: bool = True) -> list[Record]:
     if file.stat().st_size > MAX_BYTES:
         raise ReelgateError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB. Add it in parts.")
     try:
         text = file.read_text(encoding="utf-8-sig")
-        records = _from_json(file, text) if "json" in file.suffix.lower() else _from_csv(file, text)
+        records = _from_json(file, text, labelled) if "json" in file.suffix.lower() else _from_csv(file, text, labelled)
     except UnicodeDecodeError:
         raise ReelgateError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8' or as UTF-8 JSON.") from None
     except (csv.Error, json.JSONDecodeError) as error:
@@ -44,7 +45,8 @@ def read_records(file: Path) -> list[Record]:
     return [(where, cells) for where, cells in records if any(cells.get(column) for column in COLUMNS)]
 
 
-def _columns(file: Path, headings: Iterable[str]) -> dict[str, int]:
+@lru_cache(maxsize=64)  # each item of a JSON list names them again
+def _columns(file: Path, headings: tuple[str, ...]) -> dict[str, int]:
     """Where each known column stands. Our own name for a column wins over its other spellings."""
     names = [" ".join(heading.replace("_", " ").casefold().split()) for heading in headings]
     plain = [re.sub(r"\W", "", name) for name in names]
@@ -58,15 +60,17 @@ def _columns(file: Path, headings: Iterable[str]) -> dict[str, int]:
     return found | {EXTRA + names[place]: place for place in others[:MOST_EXTRA]}
 
 
-def _is_header(columns: dict[str, int]) -> bool:
-    return "path" in columns and bool(columns.keys() & {"label", "is_fake", "is_real"})
+def _is_header(columns: dict[str, int], labelled: bool) -> bool:
+    return "path" in columns and (
+        bool(columns.keys() & {"label", "is_fake", "is_real"}) if labelled else len(columns) > 1
+    )
 
 
-def _from_csv(file: Path, text: str) -> list[Record]:
+def _from_csv(file: Path, text: str, labelled: bool) -> list[Record]:
     for separator in SEPARATORS:
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         for header in islice(rows, HEADER_WITHIN):
-            if _is_header(columns := _columns(file, header)):
+            if _is_header(columns := _columns(file, tuple(header)), labelled):
                 return [
                     (f"line {rows.line_num}", _cells(file, rows.line_num, row, columns, len(header), separator))
                     for row in rows
@@ -88,7 +92,7 @@ def _cells(
     return cells
 
 
-def _from_json(file: Path, text: str) -> list[Record]:
+def _from_json(file: Path, text: str, labelled: bool) -> list[Record]:
     data: Any
     if file.suffix.lower() == ".jsonl":
         data = [json.loads(line) for line in text.split("\n") if line.strip()]
@@ -103,8 +107,8 @@ def _from_json(file: Path, text: str) -> list[Record]:
         raise ReelgateError(f"{file} is not a list of objects. {NEEDS}.")
     records = []
     for number, item in enumerate(data, 1):
-        columns, values = _columns(file, item), ["" if v is None else str(v).strip() for v in item.values()]
-        if item and not _is_header(columns):
+        columns, values = _columns(file, tuple(item)), ["" if v is None else str(v).strip() for v in item.values()]
+        if item and not _is_header(columns, labelled):
             raise ReelgateError(f"{file}, item {number}: a column is missing. {NEEDS}.")
         records.append((f"item {number}", {column: values[place] for column, place in columns.items()}))
     return records

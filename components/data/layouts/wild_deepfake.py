@@ -10,7 +10,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import track
 from reelgate.components.data.layouts.listing import Entry, Listing, Request
-from reelgate.components.video.stills import pack_sequence
+from reelgate.components.video.sequences import CROPS, pack_sequence
 
 FOLDER = re.compile(r"(real|fake)_(train|test)", re.IGNORECASE)
 SHARD = re.compile(r"(.+?)\.(tar\.gz|tgz|tar)")
@@ -24,7 +24,7 @@ def read(request: Request) -> Listing | None:
     def add(folder: Path, shard: str, path: Path, pictures: Iterator[bytes]) -> None:
         if (folder, shard, path.name) not in entries and request.includes(path):
             packed = request.scratch / digest(str(path))
-            pack_sequence(pictures, packed)
+            pack_sequence(enumerate(pictures), packed, CROPS)
             label, split = folder.name.lower().split("_")
             entries[folder, shard, path.name] = Entry(
                 path,
@@ -46,7 +46,7 @@ def read(request: Request) -> Listing | None:
     for shard in track(shards, "Unpacking shards", len(shards)):
         for inner, contents in _sequences(shard):
             add(shard.parent, shard.name.split(".")[0], shard / inner, contents)
-    return Listing("wild-deepfake", list(entries.values()), True) if unpacked or shards else None
+    return Listing("wild-deepfake", list(entries.values()), True, archives=shards) if unpacked or shards else None
 
 
 def _sequences(shard: Path) -> Iterator[tuple[PurePosixPath, Iterator[bytes]]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reelgate.cli import output
-from reelgate.cli.output import MODEL_HELP, AsJson
+from reelgate.cli.output import MODEL_HELP, AsJson, Wait
 from reelgate.components.release.registry import Registry
 
 STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
@@ -27,6 +27,7 @@ def study(
     sweep: Annotated[bool, typer.Option("--sweep", help="Search each preset's lists in every fold.")] = False,
     unseen: Annotated[bool, typer.Option("--unseen", help="Keep some forgery methods out of each training.")] = False,
     with_test: Annotated[bool, typer.Option("--with-test", help="Use the gate's test split too.")] = False,
+    wait: Wait = False,
     json: AsJson = False,
 ) -> None:
     """Run a cross-validated experiment, and write a page about it. Run it again to go on after a stop."""
@@ -40,7 +41,7 @@ def study(
     if preset:
         file.set("preset", preset)
     asked = Options(detector or (), folds, seeds, sweep, unseen, with_test)
-    result = run_study(workspace, name, file, assignments or [], asked)
+    result = run_study(workspace, name, file, assignments or [], asked, wait)
     if json:
         return output.as_json(result)
     rows = [arm.get("datasets", {"AUC": arm}) for arm in result["arms"]]
@@ -75,12 +76,15 @@ def explain(
     from reelgate.components.evaluation.explanation import write_explanation
     from reelgate.components.inference.bundle import Bundle
     from reelgate.components.inference.predictor import Predictor
+    from reelgate.components.inference.probe import vouch_for
     from reelgate.components.video.decode import check_file
 
     check_file(file)
     # Named after the video's content, so that a purge finds it.
     page = registry.report(version).parent / "explained" / f"{file_hash(file)}.html"
-    answer = write_explanation(page, Predictor(Bundle.load(registry.checked(version)), version), file)
+    predictor = Predictor(Bundle.load(folder := registry.checked(version)), version)
+    vouch_for(folder, lambda: predictor, workspace.cache)
+    answer = write_explanation(page, predictor, file)
     if json:
         return output.as_json(answer | {"report": str(page)})
     output.verdict(answer)

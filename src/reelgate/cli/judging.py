@@ -22,9 +22,11 @@ def gate(context: typer.Context, model: Annotated[str, typer.Argument(help=MODEL
     """Put a model before the gate, and say whether it may ship. Nothing is promoted."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
+    from reelgate.components.release.releasing import at_the_gate
     from reelgate.flows.settings import read_settings
 
-    decision = judge(registry, version, read_settings(registry.workspace))
+    with at_the_gate(registry):
+        decision = judge(registry, version, read_settings(registry.workspace))
     summary, report = sign_off(registry.read(), version), str(registry.report(version))
     if json:
         found = {

@@ -11,6 +11,7 @@ import typer
 
 from reelgate.cli import data, insight, judging, operations, output, releases, scoring, service, training
 from reelgate.components.common import progress
+from reelgate.components.common.environment import prepare_process
 from reelgate.components.common.errors import DISK_FULL, ReelgateError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,7 +21,7 @@ for command in (
     *(releases.models, releases.status, releases.history, releases.audit),
     *(judging.gate, judging.compare),
     *(releases.promote, releases.rollback, releases.shadow, service.serve, service.build),
-    *(operations.schedule, operations.push, operations.pull, operations.clean, operations.doctor),
+    *(operations.schedule, operations.push, operations.pull, operations.recover, operations.clean, operations.doctor),
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
@@ -37,6 +38,7 @@ def options(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are stopped too
+    prepare_process()
     try:
         app(prog_name="reelgate")
     except ReelgateError as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from reelgate.cli import output
-from reelgate.cli.output import AsJson
+from reelgate.cli.output import AsJson, Wait
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import locked
 from reelgate.components.release.registry import Registry
@@ -18,11 +18,16 @@ def schedule(
     context: typer.Context,
     now: Annotated[Literal["reevaluate", "retrain", "monitor"] | None, typer.Option(help="Run one job once.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the local Prefect server.")] = 4200,
+    check: Annotated[bool, typer.Option("--check", help="Only tell, by the status, whether it is alive.")] = False,
 ) -> None:
     """Re-evaluate, retrain and look for drift at the times in params.yaml."""
     workspace = output.enter(context.obj)
-    from reelgate.flows import scheduling
+    from reelgate.flows import heartbeat, scheduling
 
+    if check:
+        if not (health := heartbeat.health(workspace)) or not health["alive"]:
+            raise ReelgateError(" ".join(health["problems"] if health else []) or "No schedule is running. Start it.")
+        return output.line(f"The schedule is alive, and was last heard from at {health['seen']}")
     if now:
         return scheduling.run_now(workspace, now)
     scheduling.schedule(workspace, port)
@@ -30,53 +35,91 @@ def schedule(
 
 def push(
     context: typer.Context,
-    take_over: Annotated[bool, typer.Option("--take-over", help="Publish from this clone from now on.")] = False,
+    take_over: Annotated[bool, typer.Option("--take-over", help="Publish from this workspace from now on.")] = False,
+    wait: Wait = False,
 ) -> None:
     """Send the data and the registry to the DVC remote."""
     workspace = output.enter(context.obj)
     from reelgate.components.data.dvc import Dvc
-    from reelgate.components.release.sharing import publish, publishes
+    from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
+    from reelgate.components.release.sharing import publish
+    from reelgate.flows.takedown import push_data
 
-    (dvc := Dvc(workspace)).require_remote()
+    Dvc(workspace).require_remote()
     place = publish(Registry(workspace), take_over, hasty=True)
-    with locked(workspace, "push"):
+    with locked(workspace, "push", wait):
         workspace.commit("Settings")
-        dvc.run("push")
+        push_data(workspace)
     output.line("Pushed the data" + (f", and published the registry at {place.url}" if place else ""))
     if not publishes(workspace):
-        output.line("Another workspace publishes the registry. --take-over makes it this one", "dim")
+        output.line(NOT_PUBLISHER, "yellow")
 
 
 def pull(
     context: typer.Context,
     force: Annotated[bool, typer.Option("--force", help="Set this registry aside if it has its own changes.")] = False,
+    wait: Wait = False,
 ) -> None:
     """Fetch the data and the registry from the DVC remote, as after a git clone."""
     workspace = output.enter(context.obj)
     from reelgate.components.data.dvc import Dvc
+    from reelgate.components.data.purging import erase_files
+    from reelgate.components.data.takedowns import Takedowns
     from reelgate.components.release import sharing
+    from reelgate.components.release.custody import exchange_takedowns
     from reelgate.flows.scaffold import link_code
 
     (dvc := Dvc(workspace)).require_remote()
-    with locked(workspace, "pull"):
+    with locked(workspace, "pull", wait):
         link_code(workspace)
         if place := sharing.place_of(workspace):
             sharing.pull(Registry(workspace), place.hasty(), force)
-        dvc.run("pull", "--allow-missing")
+            exchange_takedowns(workspace, place.hasty(), send=False)
+        try:
+            dvc.run("pull", "--allow-missing")
+        finally:
+            if (takedowns := Takedowns.of(workspace)).ids:
+                erase_files(workspace, takedowns)
     output.line(f"Pulled. Production: {Registry(workspace).read()['production'] or 'none'}")
+
+
+def recover(
+    context: typer.Context,
+    accept_loss: Annotated[bool, typer.Option("--accept-loss", help="Go on without what cannot be found.")] = False,
+    wait: Wait = False,
+) -> None:
+    """Bring back missing or damaged data and models from the cache, the remote and your originals."""
+    registry = Registry(workspace := output.enter(context.obj))
+    from reelgate.components.release import recovery
+    from reelgate.flows.scaffold import link_code
+
+    with locked(workspace, "recover", wait):
+        link_code(workspace)
+        if not (lost := recovery.recover(registry)):
+            return output.line(f"All is whole. Production: {registry.read()['production'] or 'none'}")
+        if not accept_loss:
+            raise ReelgateError(
+                f"These are in no cache or remote: {lost}.\nIf you have a backup, copy its data/ and "
+                "registry/ here and run this again. If not, 'reelgate recover --accept-loss' goes on "
+                "without them."
+            )
+        recovery.write_off(registry, lost)
+    output.line(f"Given up for lost: {lost}. The history and the takedowns are kept.", "yellow")
+    output.line("Add the datasets again with 'reelgate data add', and retrain. 'reelgate data versions' names them")
 
 
 def clean(
     context: typer.Context,
     days: Annotated[int, typer.Option(min=0, help="Keep whatever is younger.")] = 30,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much.")] = False,
+    wait: Wait = False,
     json: AsJson = False,
 ) -> None:
     """Remove old caches and trials. Models, data and the history stay."""
     workspace = output.enter(context.obj)
     from reelgate.flows import cleaning
 
-    with locked(workspace, "clean"):
+    with locked(workspace, "clean", wait):
         freed = cleaning.clean(workspace, days, dry_run)
     if json:
         return output.as_json({"bytes": freed, "removed": not dry_run})
@@ -85,7 +128,7 @@ def clean(
 
 
 def doctor(context: typer.Context, json: AsJson = False) -> None:
-    """Check the GPU, codecs, disk, weights, remote, Ray and Prefect. The status is 1 if one has a problem."""
+    """Check the GPU, codecs, disk, stored files, weights, remote, Ray and Prefect. A problem gives the status 1."""
     try:
         workspace = output.enter(context.obj)
     except ReelgateError:

@@ -16,6 +16,7 @@ from reelgate.components.common import progress
 from reelgate.components.common.workspace import Workspace
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+Wait = Annotated[bool, typer.Option("--wait", help="If the workspace is in use, wait for it.")]
 MODEL_HELP = "production, latest or a version like v3."
 MAX_LOG_BYTES = 20 * 2**20
 

@@ -1,5 +1,6 @@
 """Commands that change what is live, and that tell what is and was."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,15 +58,14 @@ def promote(
     from reelgate.components.release import releasing
     from reelgate.flows.settings import read_settings
 
-    settings, state = read_settings(registry.workspace), registry.read()
-    if state["production"] == version:
-        event = last_release(state["history"]) or {}
-    else:
-        if not force and (lapsed := releasing.lapse(registry, state, version, settings.policy)):
+    settings = read_settings(registry.workspace)
+    with nullcontext() if force else releasing.at_the_gate(registry):
+        settled = force or (state := registry.read())["production"] == version
+        if not settled and (lapsed := releasing.lapse(registry, state, version, settings.policy)):
             say(f"The gate looks at {version}, since {lapsed}")
             judge(registry, version, settings)
-        event = releasing.promote(registry, version, settings.policy, reason if force else None)
-    promoted = state["production"] != version
+        made = releasing.promote(registry, version, settings.policy, reason if force else None)
+    event, promoted = made or last_release(registry.read()["history"]) or {}, bool(made)
     if json:
         output.as_json(
             {"model": version, "gate": event.get("gate"), "reason": event.get("reason"), "promoted": promoted}
@@ -128,8 +128,8 @@ def status(context: typer.Context, json: AsJson = False) -> None:
     facts = {
         "Latest": found["latest"] != found["production"] and found["latest"],
         "Shadow": found["shadow"],
-        "Published at": found["published"],
-        "Schedule": found["scheduled"] and "running",
+        "Published at": found["published"] and found["published"] + ", by another workspace" * (not found["publishes"]),
+        "Schedule": _schedule(found["scheduler"]) or (found["scheduled"] and "running"),
         "In use": found["busy"],
         **{f"In the inbox, {arrival['name']}": arrival["waiting"] for arrival in found["inbox"]},
     }
@@ -178,14 +178,27 @@ def audit(
     output.line(f"Wrote {count(sum(p.is_file() for p in folder.rglob('*')), 'file')}. Open {folder / 'index.html'}")
 
 
+def _schedule(health: dict[str, Any] | None) -> str | None:
+    if not health or health["problems"]:
+        return None
+    return f"stopped at {health['seen']}" if health["stopped"] else f"running, and last heard from at {health['seen']}"
+
+
 def _publish(registry: Registry) -> None:
+    from reelgate.components.release.custody import flag_production
     from reelgate.components.release.opening import renew_openings
-    from reelgate.components.release.sharing import publish, publishes
+    from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
+    from reelgate.components.release.sharing import publish
 
     renew_openings(registry)
+    if warning := flag_production(registry):
+        from reelgate.flows import notifying
+
+        say(warning, "yellow")
+        notifying.deliver(registry.workspace)
     try:
         if not publish(registry, hasty=True) and not publishes(registry.workspace):
-            say("That holds for this clone alone. Replicas follow the workspace that publishes", "yellow")
+            say(f"That holds for this workspace alone. {NOT_PUBLISHER}", "yellow")
     except ReelgateError as error:
         raise ReelgateError(
             f"That is done here, but replicas have not been told; run 'reelgate push'. {error}"

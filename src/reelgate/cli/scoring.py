@@ -7,28 +7,36 @@ import typer
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.progress import say, track
+from reelgate.components.common.tables import row_writer
 from reelgate.components.release.registry import Registry
+
+COLUMNS = ["file", "verdict", "score", "threshold", "model", "segments", "seconds", "longest_gap", "reason", "error"]
 
 
 def predict(
     context: typer.Context,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER...")],
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "production",
+    csv: Annotated[bool, typer.Option("--csv", help="Print a row for each file.")] = False,
     json: AsJson = False,
 ) -> None:
     """Say of each video or picture whether it is real or fake."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
-    from reelgate.components.inference.bundle import Bundle
-    from reelgate.components.inference.predictor import Predictor
+    from reelgate.components.inference.batch import files_in, predict_all
 
-    answers = Predictor(Bundle.load(registry.checked(version)), version).predict_all(files)
-    failed = False
+    files, failed = files_in(files), False
+    answers = predict_all(registry.checked(version), version, files, registry.workspace.cache)
+    write_row = row_writer(output.results.file, COLUMNS) if csv and not json else None
     # On a terminal the answers themselves show the progress.
     for answer in answers if output.results.is_terminal else track(answers, "Scoring", len(files)):
         failed |= "error" in answer
         if json:
             output.as_json(answer)
+        elif write_row:
+            spans = (f"{segment['start']}-{segment['end']}" for segment in answer.get("segments", ()))
+            write_row(answer | answer.get("coverage", {}) | {"segments": "; ".join(spans)})
+            output.results.file.flush()
         elif "error" in answer:
             say(f"Error: {answer['error']}", "red")
         else:
@@ -58,6 +66,14 @@ def evaluate(
     output.line(
         f"{result['model']} on {dataset}: {figures}{result['videos']} videos, {result['abstained']} abstained", "bold"
     )
+    if methods := result["methods"]:
+        output.table(
+            ["method", "fakes", "AUC", "recall", "in training"],
+            (
+                [name, m["fake"], figure(m["auc"], m["auc_interval"]), figure(m["recall"]), m["novelty"]]
+                for name, m in methods.items()
+            ),
+        )
     if robustness:
         output.table(
             ["damage", "strength", "AUC", "false positives", "abstained"],

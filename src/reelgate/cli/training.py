@@ -7,7 +7,7 @@ import typer
 
 from reelgate.cli import output
 from reelgate.cli.judging import show_decision
-from reelgate.cli.output import AsJson
+from reelgate.cli.output import AsJson, Wait
 
 
 def init(context: typer.Context, folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -> None:
@@ -34,6 +34,7 @@ def retrain(
         list[str] | None, typer.Option(metavar="leak|shortcut", help="Go on in spite of this finding.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the settings, and change nothing.")] = False,
+    wait: Wait = False,
     json: AsJson = False,
 ) -> None:
     """Audit the data, sweep, test the best model and put it before the gate.
@@ -49,7 +50,7 @@ def retrain(
         if value:
             file.set(key, value)
     file.assign(assignments or [])
-    result = launch.describe(workspace, file) if dry_run else launch.launch(workspace, file)
+    result = launch.describe(workspace, file) if dry_run else launch.launch(workspace, file, wait)
     if json:
         output.as_json(result)
     elif dry_run:

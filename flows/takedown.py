@@ -1,0 +1,54 @@
+"""A takedown from end to end, and the push that keeps the remotes free of what was purged."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from reelgate.components.common.errors import LostError, ReelgateError
+from reelgate.components.common.progress import say
+from reelgate.components.common.workspace import Workspace
+from reelgate.components.data import purging
+from reelgate.components.data.dvc import Dvc
+from reelgate.components.data.store import Store
+from reelgate.components.data.takedowns import Takedown
+from reelgate.components.release.custody import exchange_takedowns, record_purge
+from reelgate.components.release.registry import Registry
+from reelgate.components.release.sharing import place_of, publish
+from reelgate.flows import notifying
+
+
+def gather(store: Store) -> None:
+    """A video is known again by its pictures, and found in a remote by its bytes, so it has to be here."""
+    try:
+        store.mend()
+    except LostError:
+        if Dvc(store.workspace).has_remote():
+            raise
+
+
+def carry_out(store: Store, takedown: Takedown, names: Sequence[str], reason: str) -> purging.Erased:
+    """Call it with the workspace locked."""
+    registry = Registry(workspace := store.workspace)
+    notifying.enrol(workspace)
+    purging.list_takedown(workspace, takedown)
+    record_purge(registry, takedown, names, reason)
+    notifying.deliver(workspace)
+    erased = purging.enforce(store)
+    try:
+        if place := place_of(workspace):
+            exchange_takedowns(workspace, place.hasty())
+    except ReelgateError as error:
+        return replace(erased, unreached={"that replicas follow": str(error)} | erased.unreached)
+    with suppress(ReelgateError):  # only the history is behind then, until the next push
+        publish(registry, hasty=True)
+    return erased
+
+
+def push_data(workspace: Workspace) -> None:
+    """Call it with the workspace locked."""
+    if place := place_of(workspace):
+        exchange_takedowns(workspace, place)
+    purging.secure(Store(workspace))
+    Dvc(workspace).run("push")
+    for name, cause in purging.erase_remotely(workspace)[1].items():
+        say(f"Purged footage may still be in the remote '{name}'. {cause}", "yellow")
