@@ -26,6 +26,7 @@ MODULES = {
     "accuracy": "accuracy",
     "default": "default",
     "trunk": "default",
+    "segments": "segments",
     "gate": "gate",
     "load": "load",
     "nodes": "cluster",
@@ -37,6 +38,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description="Race reelgate against stated baselines.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(MODULES)}; by default all")
     parser.add_argument("--samples", type=Path, default=os.environ.get("REELGATE_SAMPLES"), help="the sample footage")
+    parser.add_argument("--model", type=Path, help="a trained model's folder, for segments")
     options = parser.parse_args()
     if unknown := set(options.names) - set(MODULES):
         parser.error(f"there is no benchmark '{unknown.pop()}'")
@@ -47,5 +49,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.names or MODULES:
             benchmark = getattr(import_module(f"benchmarks.{MODULES[name]}"), name)
-            figures = json.dumps({name: benchmark(Setting(Path(options.samples or scratch).resolve(), Path(scratch)))})
+            figures = json.dumps(
+                {name: benchmark(Setting(Path(options.samples or scratch).resolve(), Path(scratch), options.model))}
+            )
             print(json.dumps(json.loads(figures, parse_float=lambda text: float(f"{float(text):.4g}"))), flush=True)

@@ -32,6 +32,7 @@ ONE_POINT = {"routing_iterations": 3, "spatial_interval": 10, "temporal_interval
 class Setting:
     samples: Path
     scratch: Path
+    model: Path | None = None
 
 
 class Unversioned(Store):

@@ -1,5 +1,6 @@
 """Training and scoring on a GPU. It needs only the numerical libraries: no network, no footage and no weights."""
 
+import sys
 import tempfile
 import threading
 import time
@@ -67,6 +68,7 @@ def agreement(job: Job, device: torch.device) -> Figures:
 def speed(job: Job, device: torch.device) -> Figures:
     """Whole epochs with their augmentation, after one to warm up. Both loops have a loader process for each core."""
     ours, plain = (_rate(job, partial(loop, device=device)) for loop in (our_loop, plain_loop))
+    print(job.stream.blueprint.kind, job.stream.input.kind, ours, plain, file=sys.stderr)  # a run takes minutes
     return {"ours": ours, "plain": plain, "speed": ours["pictures_per_second"] / plain["pictures_per_second"]}
 
 
@@ -86,7 +88,15 @@ def plain_loop(job: Job, device: torch.device) -> Callable[[int], Any]:
     optimiser = torch.optim.AdamW([weights for weights in network.parameters() if weights.requires_grad], 1e-4)
     pairs, half = _Pairs(job), job.stream.recipe.batch // 2
     order: list[int] = []
-    loader = DataLoader(pairs, half, sampler=order, num_workers=cores(), pin_memory=True, persistent_workers=True)
+    loader = DataLoader(
+        pairs,
+        half,
+        sampler=order,
+        num_workers=cores(),
+        pin_memory=True,
+        persistent_workers=True,
+        multiprocessing_context="forkserver",
+    )
     fake, progress = torch.tensor([0, 1], device=device).repeat(half), torch.ones((), device=device)
 
     @patch.object(transformer, "mixed_precision", nullcontext)

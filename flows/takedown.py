@@ -34,6 +34,8 @@ def carry_out(store: Store, takedown: Takedown, names: Sequence[str], reason: st
     record_purge(registry, takedown, names, reason)
     notifying.deliver(workspace)
     erased = purging.enforce(store)
+    if Dvc(workspace).default_remote() in erased.unreached:  # the next push tells the replicas too
+        return erased
     try:
         if place := place_of(workspace):
             exchange_takedowns(workspace, place.hasty())

@@ -69,8 +69,11 @@ class Dvc:
     def remotes(self) -> list[str]:
         return list(self._config()["remote"])
 
+    def default_remote(self) -> str | None:
+        return self._config()["core"].get("remote")
+
     def has_remote(self) -> bool:
-        return bool(self._config()["core"].get("remote"))
+        return bool(self.default_remote())
 
     def require_remote(self) -> None:
         if not self.has_remote():

@@ -1,5 +1,6 @@
 """Batches from a job's files, made ahead of the network in loader processes."""
 
+import multiprocessing
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,6 +15,9 @@ from torch.utils.data import DataLoader, Dataset
 from reelgate.components.detectors.base import Stream
 from reelgate.components.training.batches import load_batch, stored
 from reelgate.components.training.sampler import Couple, Draw
+
+LEAST_CORES = 4  # for loader processes without a GPU. On fewer, the network takes nearly all the time
+PATIENCE = 600  # seconds for a batch
 
 
 class Step(NamedTuple):
@@ -41,11 +45,13 @@ class Batches(Dataset):
 
 
 class Loader:
-    """One set of processes serves every epoch and its validation, since forking them takes about a second."""
+    """One set of processes serves every epoch and its validation, since starting them takes seconds."""
 
     def __init__(self, batches: Batches, device: torch.device, cores: int) -> None:
         on_gpu = device.type == "cuda"
-        processes = cores if on_gpu or cores > 1 else 0
+        processes = cores if on_gpu or cores >= LEAST_CORES else 0
+        # A fork of this process, with its CUDA and OpenMP threads, hangs now and then.
+        (context := multiprocessing.get_context("forkserver")).set_forkserver_preload([__name__, "facenet_pytorch"])
         self._requests = _Requests()
         self._loader = DataLoader(
             batches,
@@ -53,6 +59,8 @@ class Loader:
             sampler=self._requests,
             num_workers=processes,
             persistent_workers=bool(processes),
+            multiprocessing_context=context if processes else None,
+            timeout=PATIENCE if processes else 0,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or it would draw from the training's random numbers
         )

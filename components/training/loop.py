@@ -33,7 +33,6 @@ from reelgate.components.training.jobs import (
 )
 from reelgate.components.training.loading import Step
 from reelgate.components.training.sampler import Sampler
-from reelgate.components.video import mtcnn
 
 WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps
 WORTH_COMPILING = 2000  # steps
@@ -83,8 +82,6 @@ def _out_of_fold(job: Job, device: torch.device) -> Means:
 class Trainer(Worker):
     def __init__(self, job: Job, device: torch.device | None = None) -> None:
         torch.backends.cudnn.deterministic = True
-        if job.stream.recipe.blend:
-            mtcnn.networks()  # once, before the loader's processes are forked
         super().__init__(job, device)
         self.recipe, on_gpu = job.stream.recipe, self.device.type == "cuda"
         self.sampler = Sampler(job.examples, job.stream)

@@ -4,7 +4,6 @@ The cascade around them is ours. It runs the whole image pyramid as one picture,
 offers the last stage alone, which follows a known face for a small part of the cost of a search.
 """
 
-import os
 from functools import cache
 
 import cv2
@@ -14,7 +13,6 @@ import torch
 from reelgate.components.video.boxes import distinct, overlap, sides, squared
 from reelgate.components.video.crop import cut, halved
 
-ON_GPU = "REELGATE_FACES_ON_GPU"
 THRESHOLDS = (0.6, 0.7, 0.8)
 PYRAMID_STEP = 0.709
 CELL = 12  # the first network's field of view
@@ -26,26 +24,21 @@ NO_FACES = np.zeros((0, 5), np.float32)
 
 
 @cache
-def _device() -> str:
-    """The CPU unless asked, because a GPU rounds otherwise, and that moves a crop by a pixel now and then."""
-    return "cuda" if os.environ.get(ON_GPU) == "1" and torch.cuda.is_available() else "cpu"
-
-
-@cache
 def networks() -> list[torch.nn.Module]:
+    """Always on the CPU. A GPU is hardly faster at such small pictures, and its rounding moves the crops."""
     from facenet_pytorch.models.mtcnn import ONet, PNet, RNet  # takes seconds
 
     # Building a network draws random numbers, which must not disturb a seeded run.
     with torch.random.fork_rng(devices=[]):
-        return [net().eval().to(_device(), memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
+        return [net().eval().to(memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
 
 
 def _run(stage: int, pictures: np.ndarray) -> list[np.ndarray]:
     """One network's box corrections, then its landmarks if it has any, and then face probabilities."""
     batch = torch.from_numpy((pictures.astype(np.float32) - 127.5) / 128).permute(0, 3, 1, 2)
     with torch.inference_mode():
-        *places, probabilities = networks()[stage](batch.to(_device()))
-    return [output.cpu().numpy() for output in (*places, probabilities[:, 1])]
+        *places, probabilities = networks()[stage](batch)
+    return [output.numpy() for output in (*places, probabilities[:, 1])]
 
 
 def landmarks(patch: np.ndarray) -> np.ndarray | None:

@@ -1,7 +1,9 @@
 """What every detector in the catalogue promises."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -91,6 +93,20 @@ def test_it_can_be_explained(trained, drawn, tmp_path):
     assert ('alt="Grad-CAM at' in page) == (detector != "durall")
     assert ("Guided gradient" in page) == (detector in ("lora-tsf", "icapsnet-tsf", "capsule", "capsule-lstm"))
     assert ("Routing weight" in page) == (detector in ("lora-tsf", "icapsnet-tsf", "capsule", "sae-glstm-capsule"))
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_a_step_keeps_all_its_tensors_on_the_networks_device(name):
+    """The meta device stands in for a GPU: it refuses tensors from the CPU as one does."""
+    for training in tiny(name)[1]:
+        stream, meta = training.stream(), torch.device("meta")
+        network = stream.blueprint.build(pretrained=False).to(meta).eval()
+        pixels = torch.zeros(4 * network.steps, stream.input.size, stream.input.size, 3, dtype=torch.uint8, device=meta)
+        with patch.object(torch, "autocast", lambda *_, **__: nullcontext()):  # which meta does not have
+            features = network.arrange(network.trunk(pixels), 4)
+            fake, progress = torch.zeros(4, dtype=torch.long, device=meta), torch.zeros((), device=meta)
+            (loss := stream.blueprint.loss(network.head, features, fake, progress)).backward()
+        assert (loss.device, loss.shape) == (meta, ())
 
 
 @pytest.mark.parametrize("preset", ["quick", "paper"])

@@ -11,16 +11,23 @@ from safetensors.torch import load_file
 
 from benchmarks.common import load
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.compute import best_device
+from reelgate.components.common.compute import CPU, best_device
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import LEARNED
+from reelgate.components.training.loading import LEAST_CORES, Batches, Loader, Step
 from reelgate.components.training.loop import train
+from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs, run_sweep
 from tests.helpers import all_frames, fit, tiny, tiny_grid
+
+
+def same(curve):
+    """A GPU adds up the losses that it reports in any order."""
+    return curve if best_device().type == "cpu" else [pytest.approx(point, rel=1e-5) for point in curve]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +41,7 @@ def test_stopping_and_resuming_changes_nothing(trained, tmp_path):
     train(job, until=1)
     assert len(job.curve) == 1
     train(job)
-    assert job.curve == whole.curve
+    assert job.curve == same(whole.curve)
 
 
 @pytest.mark.skipif(best_device().type != "cpu", reason="features are stored only for training on the CPU")
@@ -60,7 +67,7 @@ def test_a_capsule_network_trains_on_real_videos_alone_and_resumes_with_the_same
     job = replace(whole, folder=tmp_path / "again")
     train(job, until=1)
     train(job)
-    assert job.curve == whole.curve
+    assert job.curve == same(whole.curve)
 
 
 def test_averaged_weights_are_the_mean_over_the_second_half_and_survive_a_stop(small, tmp_path, monkeypatch):
@@ -77,6 +84,14 @@ def test_averaged_weights_are_the_mean_over_the_second_half_and_survive_a_stop(s
     train(job)
     kept = next(value for name, value in load_file(tmp_path / LEARNED).items() if name.endswith("bias"))
     torch.testing.assert_close(kept, torch.stack(seen[len(seen) // 2 :]).mean(dim=0).cpu())
+
+
+def test_loader_processes_make_the_batches_that_the_training_would_make_itself(small):
+    (job,) = make_jobs(*small, tiny("self-blend", training={"draws": 4})[1], 0).values()
+    steps = [Step(*step) for step in enumerate(Sampler(job.examples, job.stream).epoch(np.random.default_rng(0)))]
+    here, there = (Loader(Batches(job.source, job.stream, 0), CPU, cores) for cores in (1, LEAST_CORES))
+    for part in (steps, steps[1:]):
+        assert torch.equal(torch.stack(list(here(part))), torch.stack(list(there(part))))
 
 
 def test_a_bundle_from_a_later_release_is_refused(trained, tmp_path):
