@@ -47,11 +47,12 @@ def gpu(_: Setting) -> Figures:
     torch.set_num_threads(cores())
     with tempfile.TemporaryDirectory() as scratch, random_weights():
         checked = (name for name in CATALOGUE if name != "ensemble")
-        return {
-            "card": torch.cuda.get_device_name(),
-            "agreement": {name: agreement(job, device) for name, job in jobs(checked, "quick", Path(scratch))},
-            "training": {name: speed(job, device) for name, job in jobs(TIMED, "paper", Path(scratch))},
-        }
+        figures: Figures = {"card": torch.cuda.get_device_name()}
+        for measure, names, preset in ((agreement, checked, "quick"), (speed, TIMED, "paper")):
+            for name, job in jobs(names, preset, Path(scratch)):
+                figures.setdefault(measure.__name__, {})[name] = found = measure(job, device)
+                print(name, found, file=sys.stderr)  # time on a GPU may run out before the end
+    return figures
 
 
 def agreement(job: Job, device: torch.device) -> Figures:
@@ -68,7 +69,6 @@ def agreement(job: Job, device: torch.device) -> Figures:
 def speed(job: Job, device: torch.device) -> Figures:
     """Whole epochs with their augmentation, after one to warm up. Both loops have a loader process for each core."""
     ours, plain = (_rate(job, partial(loop, device=device)) for loop in (our_loop, plain_loop))
-    print(job.stream.blueprint.kind, job.stream.input.kind, ours, plain, file=sys.stderr)  # a run takes minutes
     return {"ours": ours, "plain": plain, "speed": ours["pictures_per_second"] / plain["pictures_per_second"]}
 
 
@@ -143,9 +143,11 @@ def _utilisation() -> Iterator[list[int]]:
             readings.append(torch.cuda.utilization())
 
     (reader := threading.Thread(target=read)).start()
-    yield readings
-    done.set()
-    reader.join()
+    try:
+        yield readings
+    finally:
+        done.set()
+        reader.join()
 
 
 def _scores(worker: Worker) -> np.ndarray:

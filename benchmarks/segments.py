@@ -59,10 +59,11 @@ def segments(setting: Setting) -> Figures:
 
 
 def _one_recording(model: Path, real: Path, fakes: Sequence[Path], seed: int) -> Figures:
-    predictor, own, random = Predictor(Bundle.load(model)), _looped(real), np.random.default_rng(seed)
+    length = min(len(decode.open_source(path).times) for path in [real, *fakes])
+    predictor, own, random = Predictor(Bundle.load(model)), _looped(real, length), np.random.default_rng(seed)
     figures: Figures = {"short": predictor.predict(real)["verdict"] == "fake", "fakes": []}
     wholes = [predictor.predict(fake)["verdict"] == "fake" for fake in fakes]
-    forgeries = [_looped(fake) if whole else [] for fake, whole in zip(fakes, wholes, strict=True)]
+    forgeries = [_looped(fake, length) if whole else [] for fake, whole in zip(fakes, wholes, strict=True)]
     # The same few frames come round again, so each is searched and scored once.
     faces, odds = (
         _once(Finder._faces, lambda _, __, frame: id(frame)),
@@ -104,8 +105,9 @@ def _speed(setting: Setting, clip: Path) -> float:
     return 60 / timed(partial(predictor.predict, file))[0]
 
 
-def _looped(path: Path) -> list[np.ndarray]:
-    frames = [frame for _, frame in decode.open_source(path).frames(range(CLIP_FRAMES))]
+def _looped(path: Path, length: int = CLIP_FRAMES) -> list[np.ndarray]:
+    source = decode.open_source(path)
+    frames = [frame for _, frame in source.frames(range(min(length, CLIP_FRAMES, len(source.times))))]
     there_and_back = frames + frames[-2:0:-1]
     return [there_and_back[number % len(there_and_back)] for number in range(SECONDS * RATE)]
 

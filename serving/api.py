@@ -1,5 +1,7 @@
 """The service's routes. They are our own: BentoML's file input would fetch any address that is sent as text."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,12 @@ from starlette.exceptions import HTTPException
 from reelgate.serving import schemas
 from reelgate.serving.access import wants_page
 from reelgate.serving.desk import Desk
+from reelgate.serving.job_routes import add_job_routes
+from reelgate.serving.jobs import Jobs
 from reelgate.serving.metrics import Measured
+from reelgate.serving.review_routes import add_review_routes
 from reelgate.serving.runtime import Runtime
-from reelgate.serving.schemas import SCORING_PROBLEMS, UPLOAD, UPLOAD_PROBLEMS, problems
+from reelgate.serving.schemas import SCORING_PROBLEMS, UPLOAD, problems
 from reelgate.serving.uploads import USAGE
 from reelgate.serving.views import add_views
 
@@ -24,11 +29,19 @@ HEALTH = {"/livez": "The process answers", "/readyz": "A model is loaded"}
 
 
 def make_app(runtime: Runtime) -> FastAPI:
-    app = FastAPI(title="reelgate", version="1", docs_url=None, redoc_url=None, responses=problems(401, 403))
+    jobs = Jobs(desk := Desk(runtime))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        jobs.resume()
+        yield
+
+    app = FastAPI(
+        lifespan=lifespan, title="reelgate", version="1", docs_url=None, redoc_url=None, responses=problems(401, 403)
+    )
     app.add_middleware(Measured, metrics=runtime.metrics)
     app.add_exception_handler(HTTPException, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
-    desk = Desk(runtime)
 
     @app.get("/", response_model=schemas.Index, responses={200: {"content": {"text/html": {}}}})
     async def index(request: Request) -> Any:
@@ -47,22 +60,14 @@ def make_app(runtime: Runtime) -> FastAPI:
         """The same answer, with each stream's scores over time, its inputs and heat maps."""
         return _answered(await desk.answer(request, explain=True))
 
-    @app.post("/jobs", status_code=202, response_model=schemas.Job, responses=UPLOAD_PROBLEMS, openapi_extra=UPLOAD)
-    async def submit_job(request: Request) -> Response:
-        """Hand in a long video, and poll the address in Location."""
-        job = await desk.submit(request)
-        return JSONResponse(job, 202, {"location": f"/jobs/{job['id']}"})
-
-    @app.get("/jobs/{job}", response_model=schemas.Job, responses=problems(404))
-    async def poll_job(job: str) -> Response:
-        return JSONResponse(desk.job(job))
-
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(runtime.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
+    add_job_routes(app, jobs)
     add_views(app, runtime)
+    add_review_routes(app, desk)
     app.mount("/console", StaticFiles(directory=CONSOLE))
     _complete(app.openapi())
     return app

@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import threading
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,14 @@ from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIG
 SCORING = "reelgate.serving.scoring"
 LOAD_SECONDS = 300
 MODEL_FILES = (CARD, WEIGHTS, PROBE, PROBE_ANSWER)
+
+
+class Asked(NamedTuple):
+    """Beside the verdict."""
+
+    explain: bool = False
+    preview: bool = False
+    progress: bool = False  # in a file beside the upload
 
 
 class Scored(NamedTuple):
@@ -60,22 +69,30 @@ class Pool:
         self._retired = True
         self._end_if_unused()
 
-    def score(self, path: Path, name: str, explain: bool, seconds: float) -> Scored:
-        """Callers hold the pool, and are never more than its size."""
+    def score(
+        self, path: Path, name: str, asked: Asked, seconds: float, cancelled: Callable[[], bool] | None = None
+    ) -> Scored:
+        """Raises InterruptedError once it is cancelled."""
+        result = self.call(seconds, "score", self._folder, self.version, path, name, asked, cancelled=cancelled)
+        if isinstance(result, Crash):
+            return Scored({"file": name, "error": f"{name}: {result.cause}"}, {})
+        return Scored(*result)
+
+    def call(self, seconds: float, *request: Any, cancelled: Callable[[], bool] | None = None) -> Any:
+        """A function of the scoring module. Callers hold the pool, and are never more than its size."""
+        if cancelled and cancelled():
+            raise InterruptedError
         with self._lock:
             worker = self._idle.pop() if self._idle else None
         if not worker or not worker.alive:
             worker = self._start()
         try:
-            request = "score", self._folder, self.version, path, name, explain
-            result = worker.call(_call, *request, seconds=seconds, most_bytes=self._at_rest + self._file_bytes)
+            most = self._at_rest + self._file_bytes
+            return worker.call(_call, *request, seconds=seconds, most_bytes=most, cancelled=cancelled)
         finally:
             if worker.alive:
                 with self._lock:
                     self._idle.append(worker)
-        if isinstance(result, Crash):
-            return Scored({"file": name, "error": f"{name}: {result.cause}"}, {})
-        return Scored(*result)
 
     def _start(self) -> Worker:
         worker = Worker(SCORING)

@@ -13,10 +13,15 @@ from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.mix import REVIEWED
 from reelgate.components.data.takedowns import Takedowns, kept_footage
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
+from reelgate.serving.schemas import Label
 from reelgate.serving.settings import ServingSettings
 
 FORMAT = 1
 MOST_CASES = 2000
+
+
+class ConflictError(Exception):
+    """Two people labelled one case differently, and the second had not seen the first one's label."""
 
 
 class Review:
@@ -25,6 +30,8 @@ class Review:
     def __init__(self, home: Workspace, settings: ServingSettings) -> None:
         self._folder, self.exports, self._settings = home.traffic / "review", home.traffic / REVIEWED, settings
         self._home, self._lock, self._takedowns = home, threading.Lock(), Takedowns()
+        self._labels = home.traffic / "labels"  # the records of exported cases, with who labelled them
+        self.dropped = 0  # for want of room, since there last was some
 
     def reason_to_keep(self, content_id: str, answer: Mapping[str, Any]) -> str | None:
         if answer["score"] is None:
@@ -42,7 +49,9 @@ class Review:
             if not (case := self.case(content_id)):
                 sizes = [file.stat().st_size for file in self._folder.glob("*.footage")]
                 if len(sizes) >= MOST_CASES or sum(sizes) + path.stat().st_size > self._settings.max_kept_gb * 2**30:
+                    self.dropped += 1
                     return
+                self.dropped = 0
                 with atomic(self.footage(content_id)) as scratch:
                     shutil.copyfile(path, scratch)
                 case = {"format": FORMAT, "id": content_id, "time": now(), "why": [], "label": None}
@@ -58,10 +67,20 @@ class Review:
     def footage(self, content_id: str) -> Path:
         return self._folder / f"{content_id}.footage"
 
-    def label(self, content_id: str, label: str | None) -> dict[str, Any] | None:
+    def label(self, content_id: str, change: Label) -> dict[str, Any] | None:
         with self._lock:
-            if case := self.case(content_id):
-                write_json(self._record(content_id), case := case | {"label": label})
+            if not (case := self.case(content_id)):
+                return None
+            labels = case.get("labels", [])
+            if "replaces" in change.model_fields_set and case["label"] not in (change.replaces, change.label):
+                who = (labels[-1]["by"] if labels else "") or "Someone else"
+                did = f"labelled it {case['label']}" if case["label"] else "took its label off"
+                raise ConflictError(f"{who} {did} meanwhile. Look again, and label it once more if you disagree.")
+            case |= {
+                "label": change.label,
+                "labels": [*labels, {"label": change.label, "by": change.by, "time": now()}],
+            }
+            write_json(self._record(content_id), case)
             return case
 
     def discard(self, content_id: str) -> None:
@@ -79,6 +98,7 @@ class Review:
                 (self.exports / case["label"]).mkdir(parents=True, exist_ok=True)
                 if (footage := self.footage(case["id"])).exists():
                     footage.replace(self.exports / case["label"] / name)
+                    write_json(self._labels / f"{case['id']}.json", case)
                     moved[case["label"]] += 1
                 remove(self._record(case["id"]))
         return moved
@@ -89,14 +109,17 @@ class Review:
             if file.stat().st_mtime < oldest and not (self.case(file.stem) or {}).get("label"):
                 self.discard(file.stem)
 
-    def take_down(self) -> None:
-        """Erase what new takedowns cover. A purge does so in its own workspace, but cannot reach a replica's disk."""
-        if (takedowns := Takedowns.of(self._home)).entries != self._takedowns.entries:
-            for file in kept_footage(self._home):
-                if takedowns.cover_file(file.stem, file):
-                    remove(file)
-                    self.discard(file.stem)
-            self._takedowns = takedowns
+    def take_down(self) -> set[str]:
+        """Erase what new takedowns cover, since a purge cannot reach a replica's disk. Returns their ids."""
+        before, takedowns = self._takedowns, Takedowns.of(self._home)
+        for file in kept_footage(self._home) if takedowns.entries != before.entries else ():
+            if takedowns.cover_file(file.stem, file):
+                remove(file)
+                self.discard(file.stem)
+        self._takedowns = takedowns
+        for content_id in (new := takedowns.ids - before.ids):
+            remove(self._labels / f"{content_id}.json")
+        return new
 
     def _record(self, content_id: str) -> Path:
         return self._folder / f"{content_id}.json"

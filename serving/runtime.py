@@ -12,14 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.errors import ReelgateError, UnreadableError
 from reelgate.components.common.guard import remove_at_end
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.release.custody import exchange_takedowns
 from reelgate.serving import heartbeat
+from reelgate.serving.checks import Checks
 from reelgate.serving.metrics import Metrics
-from reelgate.serving.pool import Pool
+from reelgate.serving.pool import Asked, Pool
 from reelgate.serving.review import Review
 from reelgate.serving.settings import Setup
 from reelgate.serving.shadow import Shadow
@@ -38,13 +39,13 @@ class Runtime:
         self.setup, self.settings, self.home = setup, setup.serving, Workspace(setup.home)
         self.name = setup.name or f"{socket.gethostname()}-{os.getpid()}"
         self.metrics, self.review = Metrics(), Review(self.home, self.settings)
-        self.log = DecisionLog(self.home, self.name)
+        self.log, self.checks = DecisionLog(self.home, self.name), Checks(self.home)
         self.production = Slot(partial(self._load, self.settings.worker_count, 0))
         shadow = Slot(partial(self._load, 1, SHADOW_NICENESS))
         self.shadow = Shadow(shadow, self.log, self.review, self.metrics, self.settings.job_timeout_seconds)
         self._troubles: dict[str, str] = {}
         self._reported: tuple[Any, float] = None, 0.0
-        self._stopped = threading.Event()
+        self.stopped = threading.Event()
 
     def start(self) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="reelgate-service-"))
@@ -63,18 +64,20 @@ class Runtime:
             threading.Thread(target=self._repeat, args=(step, seconds), daemon=True).start()
 
     def stop(self) -> None:
-        self._stopped.set()
+        self.stopped.set()
         with suppress(ReelgateError, OSError):
             heartbeat.fall_silent(self.home, self._outbox, self.name)
             if self._outbox:
                 self.log.send(self._outbox)
 
-    def decide(self, upload: Upload, explain: bool, seconds: float) -> dict[str, Any]:
+    def decide(self, upload: Upload, asked: Asked, seconds: float, cancelled: threading.Event) -> dict[str, Any]:
         started = time.perf_counter()
         with self.production.using() as pool:
             if not pool:
                 raise ReelgateError("No model is loaded yet.")
-            answer, properties = pool.score(upload.path, upload.name, explain, seconds)
+            answer, properties = pool.score(
+                upload.path, upload.name, asked, seconds, lambda: cancelled.is_set() or self.stopped.is_set()
+            )
         self.metrics.verdicts.labels(pool.version, answer.get("verdict", "unreadable")).inc()
         if answer.get("score") is not None:
             self.metrics.scores.labels(pool.version).observe(answer["score"])
@@ -88,6 +91,12 @@ class Runtime:
                 if why := self.review.reason_to_keep(upload.id, answer):
                     self.review.keep(upload.path, upload.id, why, decision)
         return answer
+
+    def preview(self, path: Path) -> dict[str, Any]:
+        with self.production.using() as pool, suppress(UnreadableError):
+            if pool and isinstance(found := pool.call(self.settings.timeout_seconds, "preview", path), dict):
+                return found
+        return {"size": [0, 0], "frames": []}
 
     def report(self) -> dict[str, Any]:
         problems = [self.production.problem, self.shadow.slot.problem, *self._troubles.values()]
@@ -134,19 +143,21 @@ class Runtime:
         with self._trouble("The takedowns cannot be read"):
             if self._outbox:
                 exchange_takedowns(self.home, self._outbox, send=False)
-            self.review.take_down()
+            for content_id in self.review.take_down():
+                self.checks.erase(content_id)
 
     def _expire(self) -> None:
         self.review.expire()
+        self.checks.expire(self.settings.keep_days)
         self.log.expire(self.settings.keep_days, self._outbox)
 
     def _repeat(self, step: Callable[[], None], seconds: float) -> None:
-        while not self._stopped.is_set():
+        while not self.stopped.is_set():
             try:
                 step()
             except Exception:
                 logger.exception("A background step failed, and will be tried again")
-            self._stopped.wait(seconds)
+            self.stopped.wait(seconds)
 
     @contextmanager
     def _trouble(self, what: str) -> Iterator[None]:

@@ -44,6 +44,8 @@ class Answer(BaseModel):
 
 class Explained(Answer):
     explained: list[dict[str, Any]] = Field(description="Each face's streams, with pictures as data addresses")
+    start: float = Field(description="The time stamp of the first frame, which a player may not count from")
+    examined: list[float] = Field(description="The times of the frames that were examined")
 
 
 class Problem(BaseModel):
@@ -56,6 +58,9 @@ class Unreadable(Problem):
 
 class Job(BaseModel):
     id: str
+    time: str
+    file: str
+    progress: float = Field(description="From 0 to 1")
     status: Literal["waiting", "running", "done", "failed"]
     result: Answer | Unreadable | None
 
@@ -67,6 +72,8 @@ class Index(BaseModel):
 
 class Label(BaseModel):
     label: Literal["real", "fake"] | None
+    replaces: Literal["real", "fake"] | None = Field(None, description="The label that you saw. Another is a conflict")
+    by: str = Field("", max_length=80)
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -83,6 +90,7 @@ MEANINGS = {
     403: "It comes from another site's page, or from beyond loopback while no token is set",
     404: "There is no such thing",
     408: "The upload stalled",
+    409: "Someone else has changed it meanwhile",
     413: "The upload is too large",
     429: "The queue is full",
     503: "No model is loaded, or the service is short of disk or memory",

@@ -15,9 +15,11 @@ from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.evaluation.explanation import explain_faces
 from reelgate.components.evaluation.observations import properties
+from reelgate.components.evaluation.preview import preview
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import check_probe
+from reelgate.serving.pool import Asked
 
 _number = 0  # of this worker in its pool
 
@@ -28,21 +30,36 @@ def _predictor(folder: Path, version: str) -> Predictor:
     return Predictor(Bundle.load(folder), version, best_device(_number))
 
 
+class _Progress:
+    def __init__(self, file: Path) -> None:
+        self.file, self.told = file, 0.0
+
+    def __call__(self, share: float) -> None:
+        if share - self.told >= 0.01:
+            self.told = share
+            self.file.write_text(f"{share:.2f}")
+
+
 def prove(folder: Path, version: str, number: int) -> None:
     global _number
     _number = number
     check_probe(folder, _predictor(folder, version))
 
 
-def score(folder: Path, version: str, path: Path, name: str, explain: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+def score(folder: Path, version: str, path: Path, name: str, asked: Asked) -> tuple[dict[str, Any], dict[str, Any]]:
     """What `predict` answers, and the properties of the file."""
     predictor = _predictor(folder, version)
     try:
-        footage = predictor.read(path)
+        footage = predictor.read(
+            path, progress=_Progress(path.with_suffix(".progress")) if asked.progress else lambda _: None
+        )
     except UnreadableError as error:
         return {"file": name, "error": f"{name}: {error.cause}"}, {}
     outputs = predictor.outputs(footage)
     answer = predictor.answer(name, predictor.judge(footage, outputs))
-    if explain:
+    if asked.explain:
         answer["explained"] = explain_faces(predictor, footage, outputs) if answer["faces"] else []
+        answer |= {"start": footage.start, "examined": sorted({round(time, 2) for time in footage.looked})}
+    if asked.preview:
+        answer["preview"] = preview(path, [(segment["start"] + segment["end"]) / 2 for segment in answer["segments"]])
     return answer, properties(footage.facts, footage.face_size)

@@ -21,7 +21,8 @@ class ServingSettings(Strict):
     job_timeout_seconds: float = Field(3600, gt=0)
     file_memory_gb: float = Field(1, gt=0)  # that a worker may take for a file, beyond its model
     hosts: Names = ()  # that a proxy on this machine sends as Host, where there is no token
-    keep_days: int = Field(90, ge=1)  # of the log and of footage that nobody has labelled
+    keep_days: int = Field(90, ge=1)  # of the log, of jobs' results, and of footage that nobody has labelled
+    keep_faces: bool = False  # the pictures in the results of jobs
     keep_footage: bool = False
     uncertain_within: Share = Field(0.1, ge=0, le=1)  # of the threshold
     random_share: Share = Field(0.02, ge=0, le=1)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from reelgate.serving.metrics import Metrics
+from reelgate.serving.pool import Asked
 from reelgate.serving.review import Review
 from reelgate.serving.slot import Slot
 from reelgate.serving.traffic import DecisionLog
@@ -56,7 +57,7 @@ class Shadow:
         with self.slot.using() as pool:
             if not pool:
                 return
-            answer = pool.score(upload.path, upload.name, False, self._seconds).answer
+            answer = pool.score(upload.path, upload.name, Asked(), self._seconds).answer
         theirs = {"model": pool.version, "verdict": answer.get("verdict", "error"), "score": answer.get("score")}
         agrees = theirs["verdict"] == decision["verdict"]
         self._log.write("shadow", {**decision, "shadow": theirs, "agrees": agrees})

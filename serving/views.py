@@ -1,18 +1,15 @@
-"""What the console reads, and the review's routes."""
+"""What the console reads."""
 
-import io
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Path, Response
-from fastapi.responses import FileResponse
+from fastapi import FastAPI, HTTPException, Path
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, read_cached
 from reelgate.components.common.strict import dotted
-from reelgate.components.common.tables import export
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.findings import AUDITED, FINDINGS, audit_keys, page
 from reelgate.components.data.manifest import summary
@@ -21,23 +18,15 @@ from reelgate.components.release.registry import FIGURES, RANKING
 from reelgate.components.release.signoff import sign_off, standing
 from reelgate.components.release.warnings import concerns, in_history
 from reelgate.serving.runtime import Runtime
-from reelgate.serving.schemas import Label, problems
+from reelgate.serving.schemas import problems
 
-Case = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 Version = Annotated[str, Path(pattern="^v[0-9]{1,9}$")]
 SHOWN = 200  # rows of a list
-CASE_COLUMNS = ["id", "time", "file", "why", "model", "verdict", "score", "label"]
 
 
 def add_views(app: FastAPI, runtime: Runtime) -> None:
-    review = runtime.review
     console: dict[str, Any] = {"tags": ["console"]}
     one_case: dict[str, Any] = console | {"responses": problems(400, 404)}
-
-    def existing(case: dict[str, Any] | None) -> dict[str, Any]:
-        if not case:
-            raise HTTPException(404, "There is no such case. It may have been exported or discarded.")
-        return case
 
     @app.get("/api/status", **console)
     async def status() -> dict[str, Any]:
@@ -140,32 +129,3 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
                 for name, videos in found.items()
             ],
         }
-
-    @app.get("/api/review", **console)
-    def cases() -> dict[str, Any]:
-        return {"keeping": runtime.settings.keep_footage, "cases": review.cases()}
-
-    @app.get("/api/review.csv", **console, response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-    def cases_as_csv() -> Response:
-        export(text := io.StringIO(), CASE_COLUMNS, (case | {"why": " ".join(case["why"])} for case in review.cases()))
-        return Response(text.getvalue(), media_type="text/csv")
-
-    @app.post("/api/exports", **console)
-    def export_cases() -> dict[str, Any]:
-        """Move the labelled cases into the dataset that the next scheduled run takes in."""
-        return review.export() | {"folder": str(review.exports)}
-
-    @app.put("/api/review/{case}", **one_case)
-    def label(case: Case, body: Label) -> dict[str, Any]:
-        return existing(review.label(case, body.label))
-
-    @app.delete("/api/review/{case}", **one_case, status_code=204)
-    def discard(case: Case) -> None:
-        review.discard(existing(review.case(case))["id"])
-
-    bytes_only: dict = problems(400, 404) | {200: {"content": {"application/octet-stream": {}}}}
-
-    @app.get("/api/review/{case}/footage", **console, response_class=Response, responses=bytes_only)
-    def footage(case: Case) -> Response:
-        existing(review.case(case) if review.footage(case).exists() else None)
-        return FileResponse(review.footage(case), media_type="application/octet-stream")

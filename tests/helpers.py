@@ -23,7 +23,7 @@ from reelgate.components.training.grid import expand
 from reelgate.components.training.loop import train
 from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.decode import open_source
-from reelgate.components.video.drawing import Person, Scene
+from reelgate.components.video.drawing import Person, Scene, write_video
 from reelgate.components.video.inputs import Input
 
 ROOT = Path(__file__).parents[1]
@@ -169,3 +169,15 @@ def remux(source, target):
 def copies(root, original):
     content = original.read_bytes()
     return [path for path in root.rglob("*") if path.is_file() and path.read_bytes() == content]
+
+
+def partly_fake(path, seconds, *periods, seed=900):
+    random = np.random.default_rng(seed)
+    person, donor, scene = Person.random(random), Person.random(random), Scene(random)
+
+    def frame(number):
+        forged = any(start <= number / 25 < end for start, end in periods)
+        return scene.fake(person, donor, number) if forged else scene.real(person, number)
+
+    write_video(path, map(frame, range(25 * seconds)))
+    return path

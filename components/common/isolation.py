@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 FAULTS = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
 FILE_SECONDS, LOOK_SECONDS = 3600, 0.02
+GRACE_SECONDS = 3  # for cancelled work to end by itself, since a new worker costs as much
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,17 @@ class Worker:
         return not self._abandoned and self._process.is_alive()
 
     def call(
-        self, work: Callable[..., Result], *arguments: Any, seconds: float = FILE_SECONDS, most_bytes: float = math.inf
+        self,
+        work: Callable[..., Result],
+        *arguments: Any,
+        seconds: float = FILE_SECONDS,
+        most_bytes: float = math.inf,
+        cancelled: Callable[[], bool] | None = None,
     ) -> Result | Crash:
         """Raises what the work raised. After a crash, this worker is of no more use."""
         try:
             self._pipe.send((work, arguments))
-            if cause := self._wait(seconds, most_bytes):
+            if cause := self._wait(seconds, most_bytes, cancelled):
                 self.stop()
                 return Crash(cause)
             result, error = self._pipe.recv()
@@ -78,11 +84,14 @@ class Worker:
             return used.rss - getattr(used, "shared", 0)
         return 0
 
-    def _wait(self, seconds: float, most_bytes: float) -> str | None:
+    def _wait(self, seconds: float, most_bytes: float, cancelled: Callable[[], bool] | None) -> str | None:
         """Why it has to be stopped, if it has."""
-        deadline = time.monotonic() + seconds
-        while not self._pipe.poll(seconds if most_bytes == math.inf else LOOK_SECONDS):
-            if time.monotonic() >= deadline:
+        started = time.monotonic()
+        while not self._pipe.poll(seconds if most_bytes == math.inf and not cancelled else LOOK_SECONDS):
+            if cancelled and cancelled() and time.monotonic() - started > GRACE_SECONDS:
+                self.stop()
+                raise InterruptedError
+            if time.monotonic() - started >= seconds:
                 return f"it was not read within {seconds:g} s. Convert it to H.264, or cut it into parts."
             if self.memory() > most_bytes:
                 return "it takes more memory to decode than one file may have. Scale it down, or convert it to H.264."

@@ -10,13 +10,14 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 REMOTE_TAGS = re.compile(
-    r"<script[^>]*\ssrc=[\"']?(?:https?:)?//.*?</script>|<(?:link|img)[^>]*\s(?:href|src)=[\"']?(?:https?:)?//[^>]*>"
+    r"<script.*?</script>|<(?:link|img)[^>]*\s(?:href|src)=[\"']?(?:https?:)?//[^>]*>"
     r"|@import url\([^)]*\);?",
     re.DOTALL,
 )
 PLAIN_STYLE = """<style>
-body { font: 15px/1.5 system-ui; margin: 2rem } h5, h6 { font-size: 1rem; margin-bottom: .3rem }
-table { border-collapse: collapse } td, th { border: 1px solid #ccc; padding: .3rem .6rem }
+body { font: 15px/1.5 system-ui; margin: 1rem; overflow-wrap: anywhere }
+h5, h6 { font-size: 1rem; margin-bottom: .3rem } td, th { border: 1px solid #ccc; padding: .3rem .6rem }
+table { border-collapse: collapse; display: block; overflow-x: auto }
 .modal, .navbar, .card, .btn, .nav, footer, [data-toggle="collapse"] { display: none }
 .text-success::before { content: "✓"; color: green } .text-danger::before { content: "✗"; color: #c2372e }
 </style></head>"""
@@ -69,7 +70,7 @@ class Checker:
         return broken
 
     def write_docs(self, folder: Path) -> None:
-        """The pages would load scripts and styles from the web; they get a plain local style instead."""
+        """The pages would load scripts and styles from the web. They get no scripts, and a plain local style."""
         backend = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder.absolute())}
         site = {
             "class_name": "SiteBuilder",

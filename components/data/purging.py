@@ -61,7 +61,7 @@ def erase_files(workspace: Workspace, takedowns: Takedowns) -> dict[str, int]:
         "data/videos": workspace.videos,
         "the crops and features": workspace.cache,
         "the reports": workspace.reports,
-        "the review": workspace.traffic,
+        "the service's review and results": workspace.traffic,
     }
     erased = Counter[str]()
     for place, folder in folders.items():

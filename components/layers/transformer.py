@@ -52,12 +52,6 @@ class Blocks(nn.Module):
             block.norm1.requires_grad_(True)
             block.norm2.requires_grad_(True)
 
-    def fuse(self) -> None:
-        """Compile each block. On a GPU, most of a block's time goes to the small steps between its products."""
-        torch.compiler.reset()  # an earlier training in this process had other shapes
-        for block in self.vit.blocks:
-            block.compile(dynamic=False)
-
     def forward(self, pictures: Tensor) -> Tensor:
         # In scoring too, where it is three times as fast.
         with mixed_precision(pictures.device):

@@ -128,11 +128,7 @@ class Worker:
         if not examples:
             return []
         self.network.eval()
-        # As the service computes them. Compiled blocks would also be compiled again for each size of batch.
-        with torch.compiler.set_stance("force_eager") if self.device.type == "cuda" else nullcontext():
-            outputs = torch.cat(
-                [self.network.head(self.features(batch)) for batch in self.load(self._packed(examples))]
-            )
+        outputs = torch.cat([self.network.head(self.features(batch)) for batch in self.load(self._packed(examples))])
         return np.split(outputs.cpu().numpy(), np.cumsum([len(example.units) for example in examples])[:-1])
 
     def means(self, examples: Sequence[Example]) -> Means:

@@ -50,7 +50,7 @@ class Loader:
     def __init__(self, batches: Batches, device: torch.device, cores: int) -> None:
         on_gpu = device.type == "cuda"
         processes = cores if on_gpu or cores >= LEAST_CORES else 0
-        # A fork of this process, with its CUDA and OpenMP threads, hangs now and then.
+        # A plain fork is unsafe in a process that has CUDA's and OpenMP's threads.
         (context := multiprocessing.get_context("forkserver")).set_forkserver_preload([__name__, "facenet_pytorch"])
         self._requests = _Requests()
         self._loader = DataLoader(

@@ -1,7 +1,6 @@
 """The training loop for every stream. It needs PyTorch and a folder, and nothing of the platform."""
 
 import math
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +15,6 @@ from reelgate.components.common.compute import mixed_precision
 from reelgate.components.common.files import atomic, digest, write_json
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import probability
-from reelgate.components.layers.transformer import Blocks
 from reelgate.components.training.cuda_graph import GraphedStep
 from reelgate.components.training.jobs import (
     CHECKPOINT,
@@ -35,7 +33,6 @@ from reelgate.components.training.loading import Step
 from reelgate.components.training.sampler import Sampler
 
 WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps
-WORTH_COMPILING = 2000  # steps
 
 
 def train(
@@ -93,16 +90,6 @@ class Trainer(Worker):
             self.weights, weight_decay=self.recipe.weight_decay, fused=True, capturable=on_gpu
         )
         self.graphed = GraphedStep() if on_gpu else None
-        blocks, steps = getattr(self.network.trunk, "layers", None), self.recipe.epochs * self.sampler.steps
-        # Triton builds its launchers with a C compiler.
-        if (
-            on_gpu
-            and isinstance(blocks, Blocks)
-            and not job.features
-            and steps >= WORTH_COMPILING
-            and shutil.which("gcc")
-        ):
-            blocks.fuse()
         state = self.network.state_dict()
         self.averaged = {name: state[name] for name in self.network.learned() if state[name].is_floating_point()}
         self.curve: list[Epoch] = []

@@ -84,6 +84,7 @@ class Footage:
     looked: Sequence[float] = ()  # the times of the frames that were examined
     trails: Sequence[Trail] = ()
     gapless: bool = True  # the clips' samples are from all of it
+    start: float = 0.0  # the time stamp of its first frame
 
     @property
     def face_size(self) -> float:
@@ -185,6 +186,6 @@ def _cut_clips(source: Source, inputs: Iterable[Input], watcher: Watcher | None)
         owners.update(zip(sightings, attribute(sightings, tracks), strict=True))
     clips = {cutter.spec: cutter.clip(owners, source) for cutter in cutters}
     if not (watcher and watched):
-        return Footage(clips, source.notes, source.facts, looked)
+        return Footage(clips, source.notes, source.facts, looked, start=source.start)
     trails = watcher.finish(tracks)
-    return Footage(clips, source.notes, source.facts, [*looked, *watcher.looked], trails, picker.gapless)
+    return Footage(clips, source.notes, source.facts, [*looked, *watcher.looked], trails, picker.gapless, source.start)

@@ -149,7 +149,7 @@ class Movie(Source):
         """Seconds from the first frame, with one frame's length in place of a missing or senseless step."""
         if not len(stamps):
             raise self.refuse("none of its frames decodes. Copy or export it again.")
-        steps = np.diff(stamps)
+        self.start, steps = float(np.nan_to_num(stamps[0])), np.diff(stamps)
         steps[~((steps > 0) & (steps < JUMP_SECONDS))] = self.step
         return np.concatenate([[0.0], np.cumsum(steps)])
 

@@ -64,6 +64,7 @@ class Source(ABC):
     codec: str
     size: tuple[int, int]  # width and height as stored
     cropped = False  # each frame is known to be a face crop
+    start = 0.0  # the time stamp of its first frame, from which `times` count
     sparse = False  # its frames are samples of a video, with no motion to be seen between them
     shrunk = 1  # its frames are given this many times smaller than they are
 

@@ -15,7 +15,8 @@ export async function request(path, options = {}) {
   }
   if (response.ok) return response;
   const cause = (await response.json().catch(() => null))?.error ?? `The service answered with status ${response.status}.`;
-  throw response.status === 401 ? new NeedsToken(cause) : new Error(cause);
+  if (response.status === 401) throw new NeedsToken(cause);
+  throw Object.assign(new Error(cause), { missing: response.status === 404, conflict: response.status === 409, busy: response.status === 429 });
 }
 
 export const json = async (path, options) => (await request(path, options)).json();

@@ -35,6 +35,12 @@ export function table(label, headings, rows) {
       el("tbody", rows.map((row) => el("tr", row.map((cell) => el("td", cell)))))));
 }
 
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export const fixed = (value, digits = 2) => (value == null ? "–" : value.toFixed(digits));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;

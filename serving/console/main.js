@@ -16,7 +16,8 @@ const stateOf = ({ revision, model, problems }) => JSON.stringify([revision, mod
 async function show(event, quietly = false) {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const name = Object.hasOwn(PAGES, location.hash.slice(1)) ? location.hash.slice(1) : "check";
+  const [, page, id] = location.hash.match(/^#(\w+)(?:\/(\w+))?$/) ?? [];
+  const name = Object.hasOwn(PAGES, page) ? page : "check";
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · reelgate`;
@@ -26,7 +27,7 @@ async function show(event, quietly = false) {
   try {
     const status = await refresh();
     drawn = stateOf(status);
-    content = await PAGES[name](status, signal);
+    content = await PAGES[name](status, signal, id);
   } catch (error) {
     content = error instanceof NeedsToken ? askForToken() : failed(error);
   }
@@ -75,5 +76,6 @@ function askForToken() {
 }
 
 addEventListener("hashchange", show);
-setInterval(() => follow().catch(() => {}), 2000);
+// The token may have been changed while a page was open.
+setInterval(() => follow().catch((error) => error instanceof NeedsToken && !main.querySelector("#token") && show()), 2000);
 show();

@@ -20,7 +20,7 @@ from reelgate.components.evaluation.running import run_model
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.grid import expand
-from reelgate.serving.pool import Pool
+from reelgate.serving.pool import Asked, Pool
 from tests.helpers import all_frames, fit, tiny
 
 
@@ -55,10 +55,10 @@ def test_once_saved_it_gives_a_file_one_score_in_evaluation_prediction_and_servi
     answers = [loaded.predict(Path(video.path)) for video in videos[:2]]
     assert [answer["score"] for answer in answers] == pytest.approx([row.score for row in evaluated], abs=1e-6)
     pool = Pool(tmp_path, "", 1, tmp_path)
-    served, _ = pool.score(Path(videos[0].path), videos[0].path, explain=True, seconds=600)
+    served, _ = pool.score(Path(videos[0].path), videos[0].path, Asked(explain=True), seconds=600)
     pool.retire()
     assert len(json.loads(json.dumps(served.pop("explained"), allow_nan=False))) == len(served["faces"])
-    assert served == answers[0]
+    assert served.items() > answers[0].items()
 
 
 @torch.no_grad()

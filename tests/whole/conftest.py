@@ -4,9 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 from huggingface_hub.constants import HF_HOME
+from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.parts import served
+from benchmarks.toy import broken_decoder
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.layers.trunks import Trunk, TrunkSpec
+from reelgate.demo.footage import write_pair
 from tests.helpers import reelgate_json
+from tests.whole.browser import TOKEN
 
 # A network namespace with loopback alone, in which every attempt to connect is recorded.
 SEALED = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -23,6 +29,14 @@ def demo(tmp_path_factory):
     if not all(map(shutil.which, ["unshare", "strace"])) or subprocess.run([*watch, "true"]).returncode:
         watch = []
     variables = {"HOME": str(folder / "home"), "HF_HOME": HF_HOME, "HF_HUB_OFFLINE": "1"}
+    # As on a company's machine, with a proxy that refuses whatever reaches it.
+    variables |= {
+        "http_proxy": "http://127.0.0.1:7",
+        "https_proxy": "http://127.0.0.1:7",
+        "no_proxy": "",
+        "NO_PROXY": "",
+    }
+    variables |= {"ALL_PROXY": "socks5://127.0.0.1:7", "RAY_ADDRESS": "127.0.0.1:7", "MPLBACKEND": "module://notebook"}
     result = reelgate_json("demo", folder / "a space", before=watch, **variables)
     return SimpleNamespace(
         root=folder / "a space", result=result, home=folder / "home", trace=watch and folder / "trace"
@@ -32,3 +46,37 @@ def demo(tmp_path_factory):
 @pytest.fixture
 def copy(demo, tmp_path):
     return shutil.copytree(demo.root, tmp_path / "ws", symlinks=True)
+
+
+@pytest.fixture(scope="module")
+def console(demo, settings, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
+    workspace.params.write_text(settings)
+    for number in (700, 701):
+        write_pair(folder / "new", number)
+    quiet = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+    with (
+        served("-C", workspace.root, "serve", REELGATE_API_TOKEN=TOKEN, **broken_decoder(folder)) as (url, _),
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield SimpleNamespace(workspace=workspace, url=url, browser=browser, new=folder / "new")
+
+
+@pytest.fixture
+def page(console):
+    page, faults = console.browser.new_page(viewport={"width": 1200, "height": 800}), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on(
+        "request",
+        lambda request: console.url in request.url or request.url[:5] == "data:" or faults.append(request.url),
+    )
+    page.goto(console.url)
+    page.get_by_label("API token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.locator("#live")).to_have_text("v1 is live")
+    yield page
+    page.close()
+    assert not faults

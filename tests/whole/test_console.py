@@ -1,18 +1,14 @@
-"""The console in Chromium. With REELGATE_SCREENSHOTS naming a folder, each page is saved there."""
+"""The console in Chromium."""
 
 import csv
-import os
-import shutil
-from types import SimpleNamespace
 
 import httpx
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.parts import served, wait_for
+from benchmarks.parts import wait_for
 from benchmarks.toy import variant
-from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
 from reelgate.components.release.judging import judge
@@ -23,55 +19,15 @@ from reelgate.demo.footage import write_pair
 from reelgate.flows.settings import read_settings
 from reelgate.flows.watching import watch
 from tests.helpers import add, all_frames, reelgate, talking, touch
+from tests.whole.browser import TOKEN, look, needs_chromium, upload
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-TOKEN, MARKUP = "a-token-for-the-tests", "=1+<img src=x onerror=alert(1)>"
-expect.set_options(timeout=60_000)
+pytestmark = needs_chromium
+MARKUP = "=1+<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
-def console(demo, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("console")
-    workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
-    workspace.params.write_text("serving: {workers: 1, keep_footage: true, random_share: 0, uncertain_within: 0}")
-    for number in (700, 701):
-        write_pair(folder / "new", number)
-    quiet = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
-    with served("-C", workspace.root, "serve", REELGATE_API_TOKEN=TOKEN) as (url, _), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        yield SimpleNamespace(workspace=workspace, url=url, browser=browser, new=folder / "new")
-
-
-@pytest.fixture
-def page(console):
-    page, faults = console.browser.new_page(viewport={"width": 1200, "height": 800}), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on(
-        "request",
-        lambda request: console.url in request.url or request.url[:5] == "data:" or faults.append(request.url),
-    )
-    page.goto(console.url)
-    page.get_by_label("API token").fill(TOKEN)
-    page.keyboard.press("Enter")
-    expect(page.locator("#live")).to_have_text("v1 is live")
-    yield page
-    page.close()
-    assert not faults
-
-
-def look(page, name):
-    """Wide and on a phone, where nothing may stick out."""
-    for width in (1200, 360):
-        page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if folder := os.environ.get("REELGATE_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
-    page.set_viewport_size({"width": 1200, "height": 800})
-
-
-def upload(page, name, content):
-    page.locator("#file").set_input_files({"name": name, "mimeType": "video/mp4", "buffer": content})
+def settings():
+    return "serving: {workers: 1, keep_footage: true, random_share: 0, uncertain_within: 0}"
 
 
 def test_a_wrong_token(console):
@@ -169,6 +125,7 @@ def test_disagreements_are_labelled_by_keyboard_and_join_the_data(console, page)
     expect(page.get_by_role("heading", name="Case 1 of 2")).to_be_visible()
     expect(page.get_by_text(MARKUP)).to_be_visible()
     for key in "frkr":
+        page.wait_for_timeout(700)  # a case cannot be labelled before it has been seen
         page.keyboard.press(key)
     expect(page.get_by_role("heading", name="2 cases labelled")).to_be_visible()
     with page.expect_download() as download:
@@ -219,3 +176,14 @@ def test_the_models_page_follows_releases_and_never_shows_a_failed_one_as_good(c
     expect(page.locator("#live")).to_have_text("v1 is live")
     promote(registry, version, policy, "to see the warning")
     expect(page.get_by_role("alert")).to_contain_text("overrode the gate")
+
+
+def test_the_reports_fit_a_phone_and_raise_no_error(console, drawn):
+    page, faults = console.browser.new_page(), []
+    page.on("pageerror", faults.append)
+    for command in (["audit", "v1"], ["explain", drawn / "fake/000.mp4", "--model", "v1"]):
+        reelgate("-C", console.workspace.root, *command)
+    for number, file in enumerate(sorted(console.workspace.reports.rglob("*.html"))):
+        page.goto(file.as_uri())
+        look(page, f"report-{number}-{file.parent.name[:20]}")
+    assert not faults

@@ -25,6 +25,7 @@ def test_it_stays_on_loopback(demo):
     calls = demo.trace.read_text()
     addresses = set(re.findall(r'connect\(.*(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses
+    assert "htons(7)" not in calls, "something went to the proxy"
     assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in addresses), addresses
 
 

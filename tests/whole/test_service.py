@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.parts import Server, listens, served, wait_for
@@ -21,6 +22,7 @@ from reelgate.components.release.releasing import promote, rollback, set_shadow
 from reelgate.components.video.drawing import write_video
 from reelgate.flows.monitoring import monitor
 from reelgate.flows.settings import read_settings
+from reelgate.serving.pool import Asked, Pool
 from tests.helpers import reelgate, reelgate_json, talking
 from tests.whole.conftest import SEALED
 
@@ -62,7 +64,7 @@ def test_it_gives_the_verdict_that_predict_gives_and_keeps_no_footage(service, d
 
     assert not list(service.scratch.glob("*/uploads/*"))
     logs = [path for path in service.workspace.traffic.rglob("[!.]*") if path.is_file()]
-    assert {path.suffix for path in logs} == {".jsonl"}
+    assert {path.suffix for path in logs} == {".jsonl", ".json"}
     entry = json.loads(max(logs).read_text().splitlines()[-1])
     assert (entry["model"], entry["score"], entry["short_side"], entry["codec"]) == ("v1", answer["score"], 160, "h264")
 
@@ -82,6 +84,14 @@ def test_bad_requests(service, drawn, clip):
     assert client.post("/predict", content=iter([large.read()]), headers=kind).status_code == 413
     assert "cut short" in client.post("/predict", content=large.read()[:5000], headers=kind).json()["error"]
     assert not list(service.scratch.glob("*/uploads/*"))
+
+
+def test_a_file_that_takes_too_much_memory_costs_its_own_request(service, drawn, tmp_path):
+    Image.new("RGB", (7000, 7000)).save(tmp_path / "huge.png", compress_level=1)
+    pool = Pool(Registry(service.workspace).folder("v1"), "v1", 1, tmp_path, file_bytes=100 * 2**20)
+    answers = [pool.score(file, "a", Asked(), 60).answer for file in (tmp_path / "huge.png", drawn / "real/000.mp4")]
+    pool.retire()
+    assert ("takes more memory" in answers[0]["error"], answers[1]["verdict"]) == (True, "real")
 
 
 def test_a_decoder_that_crashes_or_hangs_costs_one_request(service, clip):
