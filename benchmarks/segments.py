@@ -62,6 +62,8 @@ def _one_recording(model: Path, real: Path, fakes: Sequence[Path], seed: int) ->
     length = min(len(decode.open_source(path).times) for path in [real, *fakes])
     predictor, own, random = Predictor(Bundle.load(model)), _looped(real, length), np.random.default_rng(seed)
     figures: Figures = {"short": predictor.predict(real)["verdict"] == "fake", "fakes": []}
+    # Nothing can be placed in a video that is flagged as it is.
+    fakes = [] if figures["short"] else fakes
     wholes = [predictor.predict(fake)["verdict"] == "fake" for fake in fakes]
     forgeries = [_looped(fake, length) if whole else [] for fake, whole in zip(fakes, wholes, strict=True)]
     # The same few frames come round again, so each is searched and scored once.

@@ -56,9 +56,9 @@ def score(folder: Path, version: str, path: Path, name: str, asked: Asked) -> tu
     except UnreadableError as error:
         return {"file": name, "error": f"{name}: {error.cause}"}, {}
     outputs = predictor.outputs(footage)
-    answer = predictor.answer(name, predictor.judge(footage, outputs))
+    answer = predictor.answer(name, verdict := predictor.judge(footage, outputs))
     if asked.explain:
-        answer["explained"] = explain_faces(predictor, footage, outputs) if answer["faces"] else []
+        answer["explained"] = explain_faces(predictor, footage, outputs, verdict.faces)
         answer |= {"start": footage.start, "examined": sorted({round(time, 2) for time in footage.looked})}
     if asked.preview:
         answer["preview"] = preview(path, [(segment["start"] + segment["end"]) / 2 for segment in answer["segments"]])

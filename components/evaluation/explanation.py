@@ -1,5 +1,6 @@
 """The page on one file: the score over time, the pictures that the model saw, and heat maps."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from reelgate.components.detectors.base import Network
 from reelgate.components.inference.fusion import Outputs
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.saliency import saliency
+from reelgate.components.inference.verdicts import Face
 from reelgate.components.video.clips import Footage
 
 PICTURES = 24  # shown of each face in each stream
@@ -25,11 +27,10 @@ def write_explanation(page: Path, predictor: Predictor, file: Path) -> dict[str,
     """Returns what `predict` answers."""
     footage = predictor.read(file)
     outputs = predictor.outputs(footage)
-    answer = predictor.answer(str(file), predictor.judge(footage, outputs))
-    explained = explain_faces(predictor, footage, outputs) if answer["faces"] else []
+    answer = predictor.answer(str(file), verdict := predictor.judge(footage, outputs))
+    explained = explain_faces(predictor, footage, outputs, verdict.faces)
     faces: list[dict[str, Any]] = [
-        face | {"plot": _timeline(face["streams"], answer, place), "score": answer["faces"][place]["score"]}
-        for place, face in enumerate(explained)
+        face | {"plot": _timeline(face["streams"], answer, place)} for place, face in enumerate(explained)
     ]
     write_page(
         page,
@@ -43,14 +44,18 @@ def write_explanation(page: Path, predictor: Predictor, file: Path) -> dict[str,
     return answer
 
 
-def explain_faces(predictor: Predictor, footage: Footage, outputs: Outputs) -> list[dict[str, Any]]:
-    """As JSON, in the order of the answer's faces."""
+def explain_faces(
+    predictor: Predictor, footage: Footage, outputs: Outputs, faces: Sequence[Face]
+) -> list[dict[str, Any]]:
+    """As JSON, in the order of the answer's faces. One that only the scan saw has no streams."""
+    means = predictor.means(footage, outputs)
+    tracks = [-1 if face.track is None else face.track for face in faces]
     return [
         {
-            "score": predictor.scoring.score(means),
-            "streams": [_stream(predictor, footage, outputs, face, name) for name in means],
+            "score": face.score,
+            "streams": [_stream(predictor, footage, outputs, track, name) for name in means.get(track, ())],
         }
-        for face, means in predictor.means(footage, outputs).items()
+        for face, track in zip(faces, tracks, strict=True)
     ]
 
 
@@ -131,7 +136,7 @@ def _timeline(streams: list[dict[str, Any]], answer: dict[str, Any], face: int) 
     figure, (axes,) = panels(1, 9, 2.6)
     for segment in (segment for segment in answer["segments"] if segment["face"] == face):
         axes.axvspan(segment["start"], segment["end"], color="#c2372e", alpha=0.12, linewidth=0)
-    if len(frames := answer["faces"][face]["frames"]) > max(len(stream["times"]) for stream in streams):
+    if len(frames := answer["faces"][face]["frames"]) > max((len(stream["times"]) for stream in streams), default=0):
         axes.plot([frame["time"] for frame in frames], [frame["score"] for frame in frames], color=GREY, label="scan")
     axes.axhline(answer["threshold"], color=GREY, linestyle=":", label="threshold")
     for stream in streams:

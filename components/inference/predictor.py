@@ -14,7 +14,8 @@ from reelgate.components.common.errors import UnreadableError
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Outputs, face_means, log_odds
 from reelgate.components.inference.scan import Scan
-from reelgate.components.inference.verdicts import Coverage, Face, Verdict, frame_at, over_time, where
+from reelgate.components.inference.segments import over_time
+from reelgate.components.inference.verdicts import Coverage, Face, Verdict, frame_at, where
 from reelgate.components.video.clips import Clip, Footage, read_clips
 from reelgate.components.video.damage import Damage
 
@@ -42,7 +43,8 @@ class Predictor:
         return self.answer(name, self.judge(footage, self.outputs(footage)))
 
     def answer(self, name: str, verdict: Verdict) -> dict[str, Any]:
-        return {"file": name, "model": self.name, "threshold": self.scoring.threshold, **asdict(verdict)}
+        told = asdict(verdict, dict_factory=lambda fields: {key: value for key, value in fields if key != "track"})
+        return {"file": name, "model": self.name, "threshold": self.scoring.threshold, **told}
 
     def read(
         self, path: Path, damage: Damage | None = None, progress: Callable[[float], None] = lambda _: None
@@ -125,4 +127,4 @@ class Predictor:
             if clip.faces[rows[0]] == face:
                 score = self.scoring.score(means | {leader: output})
                 frames += [frame_at(clip.times[row], clip.boxes[row], score) for row in np.unique(rows)]
-        return Face(self.scoring.score(means), list(means), frames)
+        return Face(self.scoring.score(means), list(means), frames, face)

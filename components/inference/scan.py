@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from reelgate.components.inference.stretches import usual_level
@@ -16,12 +17,15 @@ from reelgate.components.video.finder import Finder
 from reelgate.components.video.inputs import Input
 from reelgate.components.video.picking import Picker
 from reelgate.components.video.source import Source
-from reelgate.components.video.tracks import Sighting, Track, attribute
+from reelgate.components.video.tracks import Sighting, Track, attribute, nearest
 
 SHORTEST = 3  # seconds. In less, no stretch could be told from the rest
 CLOSER = 3  # looks in each second
 STANDS_OUT = 1.5  # spreads above a face's usual score, over two seconds
-SAME_SCENE = 0.9  # the likeness of colours below which a face is followed anew, since light and camera shift its score
+CUT = (
+    20  # grey levels between two thumbnails of frames. Within a shot they differ by 3 to 15, across a cut by 30 or more
+)
+THUMBNAIL = 8
 MOST_FACES, REMEMBERED, BATCH = 4, 32, 8
 
 
@@ -40,24 +44,28 @@ class Scan:
         self._source, times = source, source.times
         self._tracks: list[Track] = []
         self._recent: list[int] = []  # the numbers of the tracks that may go on, the latest last
+        self._scenes: dict[int, np.ndarray] = {}  # each track's last frame, tiny
         self._odds: dict[Sighting, float] = {}
         self._waiting: dict[Sighting, np.ndarray] = {}
         if source.sparse or times[-1] < SHORTEST:
             return set()
         # A short video is searched once a second anyway.
-        frames = picker.search_frames if picker.gapless else {*_nearest(times, np.arange(0, times[-1])), len(times) - 1}
+        frames = (
+            picker.search_frames if picker.gapless else {*_frames_at(times, np.arange(0, times[-1])), len(times) - 1}
+        )
         self._finder = Finder(frames, source.cropped)
         return frames
 
     def see(self, number: int, frame: np.ndarray, found: list[Sighting] | None) -> None:
         sightings = (self._finder.find(number, frame) if found is None else found)[:MOST_FACES]
-        owners = attribute(sightings, [self._tracks[track][-1:] for track in self._recent])
-        known = [None if owner is None else self._recent[owner] for owner in owners]
-        for sighting, track in zip(sightings, known, strict=True):
-            if track is None or sighting.colours @ self._tracks[track][-1].colours < SAME_SCENE:
-                track = len(self._tracks)
+        scene = _thumbnail(frame)
+        # Another light or camera shifts a face's score, so each scene has tracks of its own.
+        here = [track for track in self._recent if np.abs(self._scenes[track] - scene).mean() < CUT]
+        for sighting, owner in zip(sightings, nearest(sightings, [self._tracks[t][-1] for t in here]), strict=True):
+            if (track := len(self._tracks) if owner is None else here[owner]) == len(self._tracks):
                 self._tracks.append([])
             self._tracks[track].append(sighting)
+            self._scenes[track] = scene
             self._recent = [*(other for other in self._recent[1 - REMEMBERED :] if other != track), track]
             self._take(sighting, frame)
         self.looked.append(time := float(self._source.times[number]))
@@ -88,10 +96,8 @@ class Scan:
             self.looked.append(float(self._source.times[number]))
             sightings = finder.find(number, frame)
             places = [bisect(track, number, key=lambda seen: seen.frame) for track in suspects[number]]
-            around = [
-                track[max(0, place - 1) : place + 1] for track, place in zip(suspects[number], places, strict=True)
-            ]
-            for sighting, owner in zip(sightings, attribute(sightings, around), strict=True):
+            before = [track[place - 1] for track, place in zip(suspects[number], places, strict=True)]
+            for sighting, owner in zip(sightings, nearest(sightings, before), strict=True):
                 if owner is not None:
                     suspects[number][owner].insert(places[owner], sighting)
                     self._take(sighting, frame)
@@ -103,7 +109,7 @@ class Scan:
         usual, spread = usual_level(times, odds, self.spread)
         high = (odds[1:] + odds[:-1]) / 2 >= max(self.threshold - spread, usual + STANDS_OUT * spread)
         moments = times[:-1][high, None] + np.arange(-CLOSER, 2 * CLOSER) / CLOSER
-        near = _nearest(self._source.times, moments[(moments > times[0]) & (moments < times[-1])])
+        near = _frames_at(self._source.times, moments[(moments > times[0]) & (moments < times[-1])])
         return set(near) - set(frames)
 
     def _take(self, sighting: Sighting, frame: np.ndarray) -> None:
@@ -119,7 +125,12 @@ class Scan:
             self._waiting = {}
 
 
-def _nearest(times: np.ndarray, moments: np.ndarray) -> list[int]:
+def _thumbnail(frame: np.ndarray) -> np.ndarray:
+    step = max(1, min(frame.shape[:2]) // (8 * THUMBNAIL))
+    return cv2.resize(frame[::step, ::step], (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA).astype(np.int16)
+
+
+def _frames_at(times: np.ndarray, moments: np.ndarray) -> list[int]:
     return np.interp(moments, times, np.arange(len(times))).round().astype(int).tolist()
 
 

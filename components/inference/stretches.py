@@ -13,7 +13,7 @@ from scipy.special import ndtri
 STEP = 0.25  # seconds: the grid that scores are laid on
 WINDOWS = (2, 4, 8, 16)  # seconds. The shortest is what counts as sustained
 GAP = 2.0  # seconds without the face that end a shot, and that part two stretches
-FALSE_ALARMS = 0.02  # the chance that a real video of any length has a stretch that stands out
+FALSE_ALARMS = 0.02  # for each length of window, the most chance that one stands out in a real video of any length
 USUAL_RATE = 0.1  # of false positives on a short clip, which the allowance for many faces keeps
 PERSISTENT = 0.3  # the share of a score's variance that lasts for seconds, as a pose does, and so does not average out
 OWN_SPREAD_FROM = 20  # scores
@@ -37,7 +37,7 @@ def shots(times: np.ndarray) -> list[slice]:
 
 def usual_level(times: np.ndarray, odds: np.ndarray, spread: float) -> tuple[float, float]:
     """The face's usual score, even if most of it is forged, and its spread, which is at least the model's."""
-    steady = odds[np.unique(times.round(), return_index=True)[1]]  # a closer look must not count for more
+    steady = _each_second(times, odds)
     if len(steady) >= OWN_SPREAD_FROM:
         spread = max(spread, 1.4826 * float(np.median(np.abs(np.diff(steady)))) / np.sqrt(2 * (1 - PERSISTENT)))
     return min(float(np.median(steady)), float(np.quantile(steady, 0.25) - spread * ndtri(0.25))), spread
@@ -48,18 +48,38 @@ def standing_out(times: np.ndarray, odds: np.ndarray, threshold: float, spread: 
 
     `seconds` is the time that all faces of the video are seen for.
     """
-    (usual, spread), found = usual_level(times, odds, spread), []
-    own = len(np.unique(times.round()))
+    (usual, own_spread), found = usual_level(times, odds, spread), []
+    steady, bars = _each_second(times, odds), {}
+    for window in (window for window in WINDOWS if window < len(steady)):
+        if len(steady) >= OWN_SPREAD_FROM * window:
+            error = max(_scatter(steady, window), spread / np.sqrt(window))
+        else:
+            error = own_spread * np.sqrt(PERSISTENT + (1 - PERSISTENT) * (1 / window + 1 / (len(steady) - window)))
+        bars[window] = max(threshold, usual - error * ndtri(FALSE_ALARMS / max(seconds, window)))
     for shot in shots(times):
         grid = np.arange(times[shot][0], times[shot][-1] + STEP, STEP)
         curve, flagged = np.interp(grid, times[shot], odds[shot]), np.zeros(len(grid), bool)
-        for window in (window for window in WINDOWS if window <= grid[-1] - grid[0] and window < own):
-            error = spread * np.sqrt(PERSISTENT + (1 - PERSISTENT) * (1 / window + 1 / (own - window)))
-            bar = max(threshold, usual - error * ndtri(FALSE_ALARMS * window / max(seconds, window) / 2))
-            means = np.convolve(curve, np.full(size := round(window / STEP), 1 / size), "valid")
-            flagged |= np.convolve(means >= bar, np.ones(size)) > 0
+        for window in (window for window in bars if window <= grid[-1] - grid[0]):
+            size = round(window / STEP)
+            flagged |= np.convolve(_means(curve, size) >= bars[window], np.ones(size)) > 0
         found += _placed(grid, curve, flagged, usual, threshold)
     return found
+
+
+def _each_second(times: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """So that a closer look does not count for more."""
+    return odds[np.unique(times.round(), return_index=True)[1]]
+
+
+def _means(values: np.ndarray, size: int) -> np.ndarray:
+    return np.convolve(values, np.full(size, 1 / size), "valid")
+
+
+def _scatter(steady: np.ndarray, window: int) -> float:
+    """Of a long video's own means over windows, in two ways that a forged part does not sway: steps, and low values."""
+    means = _means(steady, window)
+    steps = 1.4826 * np.median(np.abs(means[window:] - means[:-window])) / np.sqrt(2)
+    return float(max(steps, np.diff(np.quantile(means, [0.05, 0.25]))[0] / (ndtri(0.25) - ndtri(0.05))))
 
 
 def _placed(grid: np.ndarray, curve: np.ndarray, flagged: np.ndarray, usual: float, threshold: float) -> list[Stretch]:

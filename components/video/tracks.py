@@ -52,7 +52,15 @@ def prominence(track: Track) -> float:
 
 def attribute(sightings: list[Sighting], tracks: list[Track]) -> list[int | None]:
     """The track that each sighting of one frame belongs to, if any."""
-    fit = np.array([[_fit(sighting, track) for track in tracks] for sighting in sightings])
+    return _assigned(sightings, np.array([[_fit(sighting, track) for track in tracks] for sighting in sightings]))
+
+
+def nearest(sightings: list[Sighting], earlier: list[Sighting]) -> list[int | None]:
+    """Within one scene: the earlier sighting that each one follows, by place alone."""
+    return _assigned(sightings, np.array([[_closeness(new, old) for old in earlier] for new in sightings]))
+
+
+def _assigned(sightings: list[Sighting], fit: np.ndarray) -> list[int | None]:
     owners: list[int | None] = [None] * len(sightings)
     if fit.size:
         for row, column in zip(*linear_sum_assignment(fit, maximize=True), strict=True):
@@ -68,9 +76,18 @@ def _fit(sighting: Sighting, track: Track) -> float:
     return max(_match(sighting, other) for other in before + after)
 
 
-def _match(a: Sighting, b: Sighting) -> float:
+def _closeness(a: Sighting, b: Sighting) -> float:
+    distance, near = _distance(a, b)
+    return near / (1 + distance)
+
+
+def _distance(a: Sighting, b: Sighting) -> tuple[float, bool]:
+    """In face widths, and whether a face could have moved so between two searches."""
     small, large = sorted([float(sides(a.box)), float(sides(b.box))])
     distance = float(np.linalg.norm(centres(a.box) - centres(b.box))) / large
-    likeness = float(a.colours @ b.colours)
-    near = distance < NEAR and small > large / 2
+    return distance, distance < NEAR and small > large / 2
+
+
+def _match(a: Sighting, b: Sighting) -> float:
+    (distance, near), likeness = _distance(a, b), float(a.colours @ b.colours)
     return likeness + 1 / (1 + distance) if likeness >= (ALIKE_IF_NEAR if near else ALIKE_ANYWHERE) else 0.0
