@@ -39,8 +39,10 @@ def carry_out(store: Store, takedown: Takedown, names: Sequence[str], reason: st
     try:
         if place := place_of(workspace):
             exchange_takedowns(workspace, place.hasty())
+        if erased.version and Dvc(workspace).has_remote():
+            Dvc(workspace).run("push")  # the versions that the remote had now lack files
     except ReelgateError as error:
-        return replace(erased, unreached={"that replicas follow": str(error)} | erased.unreached)
+        return replace(erased, unreached={Dvc(workspace).default_remote() or "": str(error)} | erased.unreached)
     with suppress(ReelgateError):  # only the history is behind then, until the next push
         publish(registry, hasty=True)
     return erased

@@ -76,7 +76,7 @@ def publish(registry: Registry, take_over: bool = False, hasty: bool = False) ->
             if any((theirs or {}).get(role) != ours[role] for role in ("production", "shadow")):
                 shadow = f", with {ours['shadow']} in shadow" if ours["shadow"] else ""
                 say(
-                    f"Published at {place.url}: its replicas now serve {ours['production'] or 'nothing new'}{shadow}",
+                    f"Published at {place.url}: any replicas now serve {ours['production'] or 'nothing new'}{shadow}",
                     "bold",
                 )
 

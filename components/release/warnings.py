@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from reelgate.components.common.errors import LostError, ReelgateError, count, some
 from reelgate.components.data.purging import unreached
 from reelgate.components.data.store import Store
+from reelgate.components.data.takedowns import Takedowns
 from reelgate.components.release.history import in_words, last_release
 from reelgate.components.release.lineage import changes_since
 from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
@@ -48,20 +49,27 @@ def in_files(registry: Registry, version: str) -> Iterator[Concern]:
         yield Concern("relabelled", f"{made_from} since relabelled: {some(paths)}. Retrain.")
 
 
-def in_store(registry: Registry, state: State) -> Iterator[Concern]:
+def missing(registry: Registry, state: State) -> str:
     """What is plainly gone. `doctor` reads the files too."""
     workspace, gone = registry.workspace, []
     if models := [v for v, model in state["models"].items() if not (model.get("lost") or registry.folder(v).exists())]:
         gone.append(f"the files of {some(models, 8)}")
     try:
         (store := Store(workspace)).manifests()
-        if videos := {v.id for v in store.current() if not (v.problem or workspace.video(v.id).exists())}:
+        if (
+            videos := {v.id for v in store.current() if not (v.problem or workspace.video(v.id).exists())}
+            - Takedowns.of(workspace).ids
+        ):
             gone.append(count(len(videos), "stored video"))
     except LostError:
         gone.append("the data")
-    if gone:
-        yield Concern("lost", str(LostError(f"Missing from this workspace: {' and '.join(gone)}")))
-    for name in unreached(workspace):
+    return " and ".join(gone)
+
+
+def in_store(registry: Registry, state: State) -> Iterator[Concern]:
+    if gone := missing(registry, state):
+        yield Concern("lost", str(LostError(f"Missing from this workspace: {gone}")))
+    for name in unreached(registry.workspace):
         yield Concern("unerased", f"Purged footage may still be in the remote '{name}'. Run 'reelgate push'.")
 
 

@@ -51,6 +51,8 @@ def shrinkage(image: Image.Image) -> int:
 
 
 def shown(image: Image.Image) -> np.ndarray:
+    if shrinkage(image) > 1:
+        image.draft(None, (image.width // 2, image.height // 2))  # a JPEG can be decoded at that size
     image.load()
     shrink = shrinkage(image)
     whole = Image.new("RGB", (-(-image.width // shrink), -(-image.height // shrink)))

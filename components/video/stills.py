@@ -16,7 +16,8 @@ class Still(Source):
         super().__init__(path)
         self.times = np.zeros(1)
         with opened(self, path) as image:
-            self.codec, self.picture, self.shrunk = str(image.format).lower(), shown(image), shrinkage(image)
+            self.codec, self.shrunk = str(image.format).lower(), shrinkage(image)
+            self.picture = shown(image)
         self.size = self.shrunk * self.picture.shape[1], self.shrunk * self.picture.shape[0]
 
     def frames(self, wanted: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:

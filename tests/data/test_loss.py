@@ -4,10 +4,12 @@ import pytest
 
 from reelgate.components.common.errors import LostError
 from reelgate.components.common.files import file_hash
+from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.dvc import Dvc
+from reelgate.components.data.store import Store
 from reelgate.components.release.recovery import losses, recover, write_off
 from reelgate.components.release.registry import Registry
-from tests.helpers import add
+from tests.helpers import add, reelgate
 
 
 @pytest.fixture
@@ -61,6 +63,17 @@ def test_damage_that_shares_its_bytes_with_the_cache_is_mended_from_the_remote(s
         cut(file)
     assert not recover(Registry(store.workspace))
     assert whole(store)
+
+
+def test_a_pull_says_so_if_the_last_change_was_never_pushed(store, folder, tmp_path):
+    Dvc(store.workspace).run("remote", "add", "-d", "shared", str(tmp_path / "remote"))
+    reelgate("-C", store.workspace.root, "push")
+    add(store, "b", folder, include=["*/002.mp4"])
+    store.workspace.git("clone", ".", str(clone := tmp_path / "clone"))
+    assert "The remote lacks the data" in reelgate("-C", clone, "pull", status=1).stderr
+    Workspace(clone).git("checkout", "HEAD~1", "--", "data")
+    reelgate("-C", clone, "pull")
+    assert len(Store(Workspace(clone)).current()) == 4
 
 
 def test_what_is_given_up_leaves_the_data_and_can_be_added_again(store, folder):

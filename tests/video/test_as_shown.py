@@ -64,12 +64,13 @@ def test_what_is_transparent_is_not_seen(tmp_path, name):
     assert not len(read_clips(tmp_path / name, [FACES]).clips[FACES].faces)
 
 
-def test_a_huge_still_is_looked_at_in_half_its_size_and_its_box_is_in_its_own_pixels(tmp_path, monkeypatch):
-    Image.fromarray(resized(FRAMES[0], 641)).save(tmp_path / "a.png")
-    whole = read_clips(tmp_path / "a.png", [FACES]).clips[FACES]
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_huge_still_is_looked_at_in_half_its_size_and_its_box_is_in_its_own_pixels(tmp_path, monkeypatch, name):
+    Image.fromarray(resized(FRAMES[0], 641)).save(tmp_path / name)
+    whole = read_clips(tmp_path / name, [FACES]).clips[FACES]
     monkeypatch.setattr(pictures, "MAX_VIDEO_PIXELS", 600**2)
-    assert all_frames(tmp_path / "a.png")[0].shape == (321, 321, 3)
-    assert read_clips(tmp_path / "a.png", [FACES]).clips[FACES].boxes == pytest.approx(whole.boxes, abs=20)
+    assert all_frames(tmp_path / name)[0].shape == (321, 321, 3)
+    assert read_clips(tmp_path / name, [FACES]).clips[FACES].boxes == pytest.approx(whole.boxes, abs=20)
 
 
 def test_a_crop_that_is_tighter_than_the_face_is_scored_as_a_crop(samples):

@@ -64,7 +64,7 @@ def test_after_git_clean_the_loss_is_noticed_and_there_is_a_way_forward(copy, dr
 
 def test_with_a_remote_everything_comes_back_and_the_right_to_publish_is_taken_again(copy, tmp_path):
     Dvc(Workspace.open(copy)).run("remote", "add", "--default", "shared", str(tmp_path / "remote"))
-    assert "its replicas now serve v1" in reelgate("-C", copy, "push").stderr
+    assert "replicas now serve v1" in reelgate("-C", copy, "push").stderr
     subprocess.run(["git", "clean", "-xfdq"], cwd=copy, check=True)
     assert "All is whole. Production: v1" in reelgate("-C", copy, "recover").stdout
     assert not reelgate_json("-C", copy, "status")["publishes"]

@@ -67,6 +67,7 @@ def pull(
     from reelgate.components.data.takedowns import Takedowns
     from reelgate.components.release import sharing
     from reelgate.components.release.custody import exchange_takedowns
+    from reelgate.components.release.warnings import missing
     from reelgate.flows.scaffold import link_code
 
     (dvc := Dvc(workspace)).require_remote()
@@ -80,7 +81,13 @@ def pull(
         finally:
             if (takedowns := Takedowns.of(workspace)).ids:
                 erase_files(workspace, takedowns)
-    output.line(f"Pulled. Production: {Registry(workspace).read()['production'] or 'none'}")
+    state = (registry := Registry(workspace)).read()
+    if gone := missing(registry, state if place else state | {"models": {}}):  # other remotes hold no models
+        raise ReelgateError(
+            f"The remote lacks {gone}. Run 'reelgate push' where the data was last changed. If that workspace is gone, "
+            "check out data/ from a commit that was pushed, and pull again."
+        )
+    output.line(f"Pulled. Production: {state['production'] or 'none'}")
 
 
 def recover(
