@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -105,6 +106,12 @@ class Worker:
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+
+
+def warm_up(preload: str) -> None:
+    """Have that module imported for the workers while this process does something else."""
+    forkserver.set_forkserver_preload([preload])
+    forkserver.ensure_running()
 
 
 def _serve(pipe: Connection) -> None:

@@ -15,7 +15,8 @@ from reelgate.components.common.files import read_json, read_versioned, write_js
 FORMAT = 3  # of everything under data/ too. Earlier ones lack records/, and some columns of the manifest
 CARD, WEIGHTS = "model.json", "weights.safetensors"  # in a model's folder
 PROBE, PROBE_ANSWER = "probe.mp4", "probe.json"
-COMMITTED = ["data", "records", ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
+RECORDS = ["records/registry.json", "records/data-versions.csv", "records/takedowns.json"]
+COMMITTED = ["data", *RECORDS, ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 

@@ -15,7 +15,7 @@ REMOTE_TAGS = re.compile(
     re.DOTALL,
 )
 PLAIN_STYLE = """<style>
-body { font: 15px/1.5 system-ui; margin: 1rem; overflow-wrap: anywhere }
+body { font: 15px/1.5 system-ui; margin: 1rem; overflow-wrap: break-word }
 h5, h6 { font-size: 1rem; margin-bottom: .3rem } td, th { border: 1px solid #ccc; padding: .3rem .6rem }
 table { border-collapse: collapse; display: block; overflow-x: auto }
 .modal, .navbar, .card, .btn, .nav, footer, [data-toggle="collapse"] { display: none }

@@ -8,7 +8,7 @@ from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import read_cached, remove, write_json
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.tables import read_columns
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import RECORDS, Workspace
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.manifest import read_manifest, write_manifest
 from reelgate.components.data.store import Store, Version
@@ -29,7 +29,7 @@ def list_takedown(workspace: Workspace, takedown: Takedown) -> None:
     """Before anything is erased, so that it holds whatever happens next."""
     Takedowns([*Takedowns.of(workspace).entries, takedown]).write(workspace.records)
     workspace.mark()
-    workspace.commit("Takedown", ["records", ".reelgate"])
+    workspace.commit("Takedown", [*RECORDS, ".reelgate"])
 
 
 def enforce(store: Store) -> Erased:

@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from reelgate.components.common.errors import LostError
 from reelgate.components.common.files import digest, read_cached, read_json, write_json
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.clip_cache import ClipCache
+from reelgate.components.data.integrity import StoredVideos
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.running import run_model
 from reelgate.components.evaluation.scores import Score, row_for
@@ -45,6 +47,10 @@ class ScoreBook:
         pages = self.clips.workspace.cache / "scores" / digest(self._key, damage)
         known = {video.id: read_cached(pages / f"{video.id}.json") for video in videos}
         if missing := [content_id for content_id, entry in known.items() if entry is None]:
+            # A file that was cut short would be scored as an abstention, and that would be remembered.
+            stored = [i for i in missing if self.clips.workspace.video(i).exists()]
+            for damaged in StoredVideos(self.clips.workspace).faulty(stored):
+                raise LostError(f"{self.clips.workspace.video(damaged)} is damaged")
             scanned = {
                 v.id for v in videos if self.predictor.scanner and v.seconds >= SHORTEST and v.id == original_id(v.id)
             }

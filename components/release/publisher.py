@@ -28,6 +28,7 @@ def publishes(workspace: Workspace) -> bool:
 
 
 def claim(workspace: Workspace) -> None:
+    workspace.registry.mkdir(exist_ok=True)
     record = {"format": FORMAT, "workspace": identity(workspace), "root": str(workspace.root)}
     if read_cached(workspace.registry / FILE) != record:
         write_json(workspace.registry / FILE, record)

@@ -16,7 +16,7 @@ from reelgate.components.common.files import (
     write_json,
 )
 from reelgate.components.common.lock import actor
-from reelgate.components.common.workspace import CARD, WEIGHTS, Workspace
+from reelgate.components.common.workspace import CARD, RECORDS, WEIGHTS, Workspace
 from reelgate.components.release.publisher import publishes
 
 FORMAT = 2
@@ -55,7 +55,7 @@ class Registry:
                 remove_partials(file)
                 write_json(file, state)
             if mirrored:
-                self.workspace.commit("History", ["records"])
+                self.workspace.commit("History", RECORDS)
 
     def record(self, event: str, model: str | None, reason: str, **details: Any) -> None:
         with self.changing() as state:

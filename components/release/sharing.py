@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from reelgate.components.common.errors import ReelgateError, some
+from reelgate.components.common.errors import LostError, ReelgateError, some
 from reelgate.components.common.files import atomic, remove
 from reelgate.components.common.progress import say
 from reelgate.components.common.remote import Remote
@@ -67,6 +67,9 @@ def publish(registry: Registry, take_over: bool = False, hasty: bool = False) ->
         if theirs == ours:
             return place
         there = _folders(registry, theirs) if theirs else {}
+        for version, model in ours["models"].items():
+            if model_name(ours, version) not in there and not (model.get("lost") or registry.folder(version).exists()):
+                raise LostError(f"The files of {version} are missing, so nothing was published")
         for name, folder in _folders(registry, ours).items():
             for file in folder.glob("*") if name not in there and name not in sent else ():
                 (place / name / file.name).store(file)

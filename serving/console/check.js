@@ -31,10 +31,14 @@ async function handIn(item, alone, limit) {
   }
 }
 
-async function fetched(id) {
-  const job = results.get(id) ?? await json(`jobs/${id}`);
-  if (!unfinished(job)) results.set(id, job);
-  return job;
+// Everyone who asks meanwhile shares one request, since only the first answer has the pictures.
+function fetched(id) {
+  if (!results.has(id)) {
+    const asked = json(`jobs/${id}`);
+    results.set(id, asked);
+    asked.then((job) => unfinished(job) && results.delete(id), () => results.delete(id));
+  }
+  return results.get(id);
 }
 
 export async function check(status, signal, id) {

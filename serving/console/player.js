@@ -50,13 +50,20 @@ export function player(blob, signal, { faces = [], threshold, start = 0, preview
       draw();
       if (!video.paused && !signal.aborted) requestAnimationFrame(follow);
     };
+    let target = 0;
     video.muted = true;
     video.addEventListener("loadedmetadata", () => {
       if (!video.videoWidth) return asPicture(src);
-      turnTo = () => (video.currentTime = time + start);
+      turnTo = () => (video.currentTime = target = time + start);
+      if (start > 0) turnTo();
       show([video.videoWidth, video.videoHeight], video);
     });
-    video.addEventListener("play", follow);
+    // Chromium learns the length of a late-starting MP4 as it reads, and stops a seek at the length that it knows.
+    video.addEventListener("durationchange", () => video.paused && target > video.currentTime + 0.05 && (video.currentTime = target));
+    video.addEventListener("play", () => {
+      target = 0;
+      follow();
+    });
     video.addEventListener("timeupdate", () => video.paused && follow());
   }
 

@@ -100,8 +100,7 @@ def test_time_stamps_that_do_not_start_at_zero(page, tmp_path, name):
     upload(page, name, (tmp_path / name).read_bytes())
     expect(page.locator(".boxes .real rect")).to_be_visible()
     page.locator("button.segment").click()
-    page.wait_for_function("() => !document.querySelector('video').seeking")
-    assert page.evaluate("document.querySelector('video').currentTime") == pytest.approx(15, abs=0.4)
+    wait_for(lambda: page.evaluate("document.querySelector('video').currentTime") == pytest.approx(15, abs=0.4), 30)
     expect(page.locator(".boxes .fake rect")).to_be_visible()
 
 

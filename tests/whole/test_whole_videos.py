@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 
 from benchmarks.toy import CRASHES, broken_decoder
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import file_hash
 from reelgate.components.common.workspace import Workspace
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
@@ -55,6 +56,12 @@ def test_evaluate_decides_as_predict_does_and_matches_segments_with_periods(pred
     with open(result["scores"]) as table:  # noqa: PTH123
         assert float(next(csv.DictReader(table))["score"]) == pytest.approx(predictor.predict(fake)["score"], abs=1e-6)
     assert "\nsplice  1 " in reelgate("-C", copy, "evaluate", "--on", "new").stdout
+
+    shutil.rmtree((workspace := Workspace(copy)).cache / "scores")
+    (stored := workspace.video(file_hash(fake))).unlink()
+    stored.write_bytes(fake.read_bytes()[:100])
+    with pytest.raises(ReelgateError, match="is damaged. Run 'reelgate recover'"):
+        ScoreBook(copy / MODEL, ClipCache(workspace)).scores(Store(workspace).current())
 
 
 def test_a_folder_is_scored_past_a_crash_and_not_scored_twice(copy, drawn, tmp_path):

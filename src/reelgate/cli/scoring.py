@@ -1,5 +1,6 @@
 """Commands that score files and datasets."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +24,10 @@ def predict(
     """Say of each video or picture whether it is real or fake."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
+    if len(files) > 1 or Path(files[0]).is_dir():
+        from reelgate.components.common.isolation import warm_up
+
+        warm_up("reelgate.components.inference.batch")
     from reelgate.components.inference.batch import files_in, predict_all
 
     files, failed = files_in(files), False
