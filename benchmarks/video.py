@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks.baselines import FRAMES, usual_faces
 from benchmarks.common import FACEFORENSICS, Figures, Setting, alone, timed, untrained_bundle, workers
+from reelgate.components.common.files import file_hash
 from reelgate.components.common.parallel import cores, in_threads
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import CARD, Workspace
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.release.registry import Registry
 from reelgate.components.video.boxes import overlap, sides
@@ -89,7 +90,7 @@ def predict(setting: Setting) -> Figures:
     registry = Registry(Workspace(root))
     bundle.save(registry.folder("v1"))
     with registry.changing() as state:
-        state.update(production="v1", models={"v1": {}})
+        state.update(production="v1", models={"v1": {"files": {CARD: file_hash(registry.folder("v1") / CARD)}}})
     command = [sys.executable, "-m", "reelgate", "-C", root, "predict", *paths]
     cold = timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
     predictor = Predictor(bundle)

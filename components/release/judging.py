@@ -111,7 +111,8 @@ def _time(book: ScoreBook, videos: Sequence[Video], evidence: Evidence) -> None:
         predictor, path = book.predictor, book.clips.workspace.stored_video(video.id)
         started = time.perf_counter()
         score = predictor.predict(path).get("score")
-        evidence.seconds.append(round(time.perf_counter() - started, 3))
+        # All of a video is looked at, so a long one counts by the minute.
+        evidence.seconds.append(round((time.perf_counter() - started) / max(1, video.seconds / 60), 3))
         evidence.served_gap = max(evidence.served_gap, 1.0 if score is None else abs(score - tested[video.id]))
 
 

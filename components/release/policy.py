@@ -22,7 +22,7 @@ class GateSettings(Strict):
     max_false_positive_rate: Share | None = Field(None, gt=0, le=1)
     fail_false_positive_rate: Share | None = Field(None, gt=0, le=1)  # a rate that is clearly above this fails
     max_abstentions: Share = Field(0.1, ge=0, le=1)
-    max_seconds: float = Field(60, gt=0)  # for one video, on one core
+    max_seconds: float = Field(60, gt=0)  # for one video, or a minute of a longer one, on one core
     recompression_crf: int = Field(28, ge=1, le=51)
     max_recompression_loss: float = Field(0.15, ge=0, le=1)  # of AUC
 
