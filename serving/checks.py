@@ -34,7 +34,7 @@ class Checks:
         with atomic(self._file(check, "upload")) as scratch:
             shutil.move(upload.path, scratch)
         self._claim(check)
-        self.save(check)
+        write_json(self._file(check, "json"), check)
         return check
 
     def orphans(self) -> list[Check]:
@@ -46,11 +46,11 @@ class Checks:
         return Upload(self._file(check, "upload"), check["file"], check["content"])
 
     def save(self, check: Check) -> None:
-        write_json(self._file(check, "json"), check)
+        if self._file(check, "json").exists():  # or else it was deleted or purged meanwhile
+            write_json(self._file(check, "json"), check)
 
     def finish(self, check: Check) -> None:
-        if self._file(check, "json").exists():  # or else it was deleted or purged meanwhile
-            self.save(check)
+        self.save(check)
         for kind in ("upload", "progress", "lock"):
             self._file(check, kind).unlink(missing_ok=True)
         if claim := self._claims.pop(check["id"], None):

@@ -123,7 +123,7 @@ TINY = {
     "capsule-lstm": _tiny(draws=4, batch=8, capsule_width=8, hidden=16),
     "conv-lstm": _tiny(draws=8, batch=4, size=48, samples=2),
     "resnext-lstm": _tiny(draws=16, batch=8, interval=5, hidden=32, trunk="resnet18.a1_in1k"),
-    "sae-glstm-capsule": _tiny(size=32, grid=4, training={"rate": 0.01}),
+    "sae-glstm-capsule": _tiny(epochs=8, size=32, grid=4, training={"rate": 0.01}),
     "capsule": _tiny(interval=5, capsule_width=8),
     "cnn": _tiny(epochs=2),
     "mesonet": _tiny(epochs=6),

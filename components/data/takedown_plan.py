@@ -33,14 +33,14 @@ class _Named:
 
 def plan_takedown(store: Store, names: Sequence[str]) -> Plan:
     known, kept = every_video(store), kept_footage(store.workspace)
-    named = _Named()
+    named, earlier = _Named(), Takedowns.of(store.workspace).ids
     for name in names:
-        _resolve(name, known, kept, named, Takedowns.of(store.workspace))
+        _resolve(name, known, kept, named)
     stored = {v.id for v in known if not v.problem and store.workspace.video(v.id).exists()}
     signatures = {content_id: signature(thumbnails) for content_id, thumbnails in store.fingerprints.each(stored)}
     strangers = _signatures({**{file.stem: file for file in kept}, **named.files})
     # Nothing says which of the videos made from a stranger's footage it is, so they all go.
-    outside = Signatures([found for content_id in named.files if (found := strangers[content_id])])
+    outside = Signatures([found for content_id in named.files.keys() - earlier if (found := strangers[content_id])])
     ids = named.ids | {content_id for content_id, found in signatures.items() if outside.match(found, copy=True)}
     ids |= _copies([video for video in known if video.id in ids], known, signatures)
     blocked = sorted({signatures.get(i) or strangers.get(i, "") for i in ids} - {""})
@@ -57,7 +57,7 @@ def plan_takedown(store: Store, names: Sequence[str]) -> Plan:
     return Plan(Takedown(now(), sorted(ids), _md5s(store, ids), blocked, sorted(named.keys)), videos, kept, related)
 
 
-def _resolve(name: str, known: Sequence[Video], kept: Sequence[Path], named: _Named, earlier: Takedowns) -> None:
+def _resolve(name: str, known: Sequence[Video], kept: Sequence[Path], named: _Named) -> None:
     members, keys = find_members(known, name)
     cases = {f.stem for f in kept if name in (f.stem, f.name, (read_cached(f.with_suffix(".json")) or {}).get("file"))}
     if members:
@@ -68,8 +68,7 @@ def _resolve(name: str, known: Sequence[Video], kept: Sequence[Path], named: _Na
         if all(video.id != content_id for video in known):
             # An original may have been changed since it was added.
             named.ids |= {video.id for video in known if video.path == str(Path(name).resolve())}
-            if content_id not in earlier.ids:
-                named.files[content_id] = Path(name)
+            named.files[content_id] = Path(name)
     elif len(found := cases | {find_video(known, name) or ""} - {""}) == 1:
         named.ids |= found
     elif found:

@@ -141,3 +141,7 @@ def test_a_purge_that_was_killed_is_finished_and_one_of_format_2_still_holds(sto
     secure(store)
     assert not copies(store.workspace.root, drawn / "real/000.mp4")
     assert add(store, "a", drawn, include=["*/00[0-4].mp4"]).new == 1
+
+    purge(store, str(drawn / "real/004.mp4"))  # which gives it a signature, and erases nothing more
+    copy = remux(drawn / "real/004.mp4", store.workspace.root.parent / "copy.mkv")
+    assert (len(store.current()), Takedowns.of(store.workspace).cover_file("another id", copy)) == (8, True)

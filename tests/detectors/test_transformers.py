@@ -120,13 +120,13 @@ def test_more_videos_cost_the_probe_only_their_own_features_and_twins(small, tmp
 
 def test_no_score_out_of_fold_comes_from_a_fit_that_saw_its_group(small, tmp_path, monkeypatch):
     (job,) = make_jobs(*small, tiny("durall", training={"folds": 3, "epochs": 1})[1], 0).values()
-    means, overlaps = loop._Trainer.means, []
+    means, overlaps = loop.Trainer.means, []
 
     def watched(trainer, examples):
         overlaps.append({e.group for e in examples} & {e.group for e in trainer.job.examples.train})
         return means(trainer, examples)
 
-    monkeypatch.setattr(loop._Trainer, "means", watched)
+    monkeypatch.setattr(loop.Trainer, "means", watched)
     loop.train(replace(job, folder=tmp_path))
     scored = load_means(tmp_path / OUT_OF_FOLD)
     assert overlaps == [set()] * 4

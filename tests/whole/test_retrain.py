@@ -128,7 +128,10 @@ def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_r
     assert "new.mp4" in (copy / result["scores"]).read_text()
 
     assert "Nothing was erased" in reelgate("-C", copy, "data", "purge", trained["id"], status=1).stderr
-    assert "used to make v1" in reelgate("-C", copy, "data", "purge", trained["id"], "--yes").stdout
+    assert (
+        "one without:\n  v1, which is in production"
+        in reelgate("-C", copy, "data", "purge", trained["id"], "--yes").stdout
+    )
     assert not list(copy.rglob(f"{trained['id']}*"))
 
 

@@ -86,13 +86,9 @@ def _leave_out(listing: Listing, request: Request) -> None:
     }
 
     def reason(entry: Entry) -> str:
-        return (
-            UNASKED
-            if not request.includes(entry.path)
-            else TWICE
-            if entry.frames and _place(entry.path) in films
-            else ""
-        )
+        if not request.includes(entry.path):
+            return UNASKED
+        return TWICE if entry.frames and _place(entry.path) in films else ""
 
     for entry in filter(reason, listing.entries):
         listing.left_out[reason(entry)].append(entry.path)
