@@ -12,12 +12,12 @@ from sklearn.model_selection import StratifiedGroupKFold
 from benchmarks.baselines import usual_boxes
 from benchmarks.common import ONE_POINT, Figures, Setting, faceforensics, quick, workers
 from reelgate.components.common.parallel import cores, in_threads
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data import clip_cache
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
-from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
+from reelgate.components.evaluation.score_cache import ScoreCache
 from reelgate.components.training import selection
 from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import inputs_of
@@ -47,7 +47,7 @@ def finder(setting: Setting) -> Figures:
     return figures
 
 
-def cross_validate(workspace: Workspace, videos: Sequence[Video], **changes: Any) -> Figures:
+def cross_validate(workspace: WorkspaceDir, videos: Sequence[Video], **changes: Any) -> Figures:
     """Each fold is tested once, with the next as validation data and the other three for training."""
     points, trainings = quick(**changes)
     fake, groups = [video.fake for video in videos], [video.group for video in videos]
@@ -66,7 +66,7 @@ def cross_validate(workspace: Workspace, videos: Sequence[Video], **changes: Any
             list(pool.map(train, sorted(jobs.values(), key=lambda job: -job.stream.input.size)))
             best = selection.rank(points, dict.fromkeys(jobs, "trained"), fit, results)[0][0]
             selection.build(best, trainings, fit, results, ClipCache(workspace))[0].save(results)
-            tables.append(ScoreBook(results, ClipCache(workspace)).scores(tested))
+            tables.append(ScoreCache(results, ClipCache(workspace)).scores(tested))
             chosen.append(best.values)
     pooled = summarise([row for table in tables for row in table])
     each = [summarise(table)["auc"] for table in tables]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import Figures, Setting, Unversioned, alone, timed
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.auditing import audit_and_report
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.audit_run import audit_and_report
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings
 from reelgate.components.data.manifest import Video, write_manifest
@@ -17,7 +17,7 @@ ORIGINALS, FAKES_EACH, FRAMES = 20_000, 5, 6
 
 def audit(setting: Setting) -> Figures:
     """No groups are declared, so each fake has to be tied to its original by its fingerprint."""
-    store, random = Unversioned(Workspace(setting.scratch / "audit")), np.random.default_rng(0)
+    store, random = Unversioned(WorkspaceDir(setting.scratch / "audit")), np.random.default_rng(0)
     videos, prints = [], {}
     for original in range(ORIGINALS):
         scene = random.normal(128, 30, (3, 8, 8)).repeat(3, axis=1).repeat(3, axis=2)
@@ -45,7 +45,7 @@ def audit(setting: Setting) -> Figures:
 
 
 def _split_and_audit(root: Path) -> Figures:
-    store = Unversioned(Workspace(root))
+    store = Unversioned(WorkspaceDir(root))
     splitting = timed(lambda: store.split_and_save(store.current(), ""))[0]
     videos = store.current()
     ids = pd.Series([video.id for video in videos])

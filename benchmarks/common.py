@@ -12,8 +12,8 @@ from typing import Any
 import torch
 
 from reelgate.components.common.parallel import cores
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.add_dataset import add_dataset
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video, write_manifest
 from reelgate.components.data.store import Store, Version
@@ -43,13 +43,13 @@ class Unversioned(Store):
         return Version("d1", "", len(videos), note)
 
 
-def load(root: Path, folder: Path, include: Sequence[str] = ()) -> tuple[Workspace, list[Video]]:
-    store = Unversioned(Workspace(root))
+def load(root: Path, folder: Path, include: Sequence[str] = ()) -> tuple[WorkspaceDir, list[Video]]:
+    store = Unversioned(WorkspaceDir(root))
     add_dataset(store, Request("data", folder, root, include))
     return store.workspace, store.current()
 
 
-def faceforensics(setting: Setting, name: str = "ff") -> tuple[Workspace, list[Video]]:
+def faceforensics(setting: Setting, name: str = "ff") -> tuple[WorkspaceDir, list[Video]]:
     return load(setting.scratch / name, setting.samples / "faceforensics", ["*/c23/*"])
 
 

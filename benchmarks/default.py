@@ -17,15 +17,15 @@ import torch
 
 from benchmarks.common import FACEFORENSICS, Figures, Setting, Unversioned, timed, untrained_bundle, workers
 from reelgate.components.common.files import digest
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.add_dataset import add_dataset
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video
 from reelgate.components.detectors.catalogue import CATALOGUE
-from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
-from reelgate.components.evaluation.operating import OperatingPoint
+from reelgate.components.evaluation.operating_point import OperatingPoint
+from reelgate.components.evaluation.score_cache import ScoreCache
 from reelgate.components.evaluation.scores import Score, unseen
 from reelgate.components.evaluation.slices import slices
 from reelgate.components.inference.bundle import Bundle
@@ -61,7 +61,7 @@ ARMS = {
 
 def default(setting: Setting) -> Figures:
     """In each fold the sweep, the choice, the calibration and the threshold are done afresh, as `retrain` does them."""
-    store = Unversioned(Workspace(setting.scratch / "default"))
+    store = Unversioned(WorkspaceDir(setting.scratch / "default"))
     for name, (folder, pattern) in (TRAINED | ELSEWHERE | {"c40": ("faceforensics", "*/c40/*")}).items():
         request = Request(name, setting.samples / folder, setting.scratch, [pattern])
         add_dataset(store, request, "train" if name in TRAINED else "holdout")
@@ -79,7 +79,7 @@ def default(setting: Setting) -> Figures:
 
 
 def _run(root: Path, arm: Arm, fold: int) -> list[Score]:
-    store = Unversioned(workspace := Workspace(root))
+    store = Unversioned(workspace := WorkspaceDir(root))
     everything, results = store.current(), root / "results" / digest(arm, fold)
     placed = [video for name in arm.datasets for video in _sides([v for v in everything if v.dataset == name], fold)]
     fit = [video for video in placed if video.split != "test"]
@@ -92,7 +92,7 @@ def _run(root: Path, arm: Arm, fold: int) -> list[Score]:
     bundle = selection.build(best, trainings, fit, results, clips, OperatingPoint().false_positive_rate)[0]
     bundle.save(results)
     tested = [video for video in everything if video.dataset != "dfdc-faces"]
-    return ScoreBook(results, clips).scores(unseen(tested, bundle.seen, store.fingerprints))
+    return ScoreCache(results, clips).scores(unseen(tested, bundle.seen, store.fingerprints))
 
 
 def _sides(videos: Sequence[Video], fold: int) -> list[Video]:

@@ -22,10 +22,10 @@ from benchmarks.common import Figures, Setting
 from benchmarks.parts import REELGATE, wait_for
 from benchmarks.toy import CRASHES, broken_decoder, draw_pairs, toy_workspace
 from reelgate.components.common.files import file_hash
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import CORE, Registry
+from reelgate.components.registry.registry import CORE, Registry
 
 EPOCHS, PAIRS = 40, 25
 OUTAGE = 30
@@ -35,7 +35,7 @@ MARK = "REELGATE_FAULT"
 class Run:
     """`reelgate retrain`, in the background."""
 
-    def __init__(self, workspace: Workspace, **variables: str) -> None:
+    def __init__(self, workspace: WorkspaceDir, **variables: str) -> None:
         self.workspace, self.name = workspace, str(time.time_ns())
         self.output = workspace.root.parent / f"{workspace.root.name}-{self.name}.txt"
         with self.output.open("w") as output:
@@ -85,22 +85,22 @@ def _alive(process: psutil.Process) -> bool:
     return False
 
 
-def outcome(workspace: Workspace) -> dict[str, str]:
+def outcome(workspace: WorkspaceDir) -> dict[str, str]:
     registry = Registry(workspace)
     folder = registry.checked(version := registry.resolve("production"))
     return {"model": version} | {name: file_hash(folder / name) for name in CORE}
 
 
-def clips(workspace: Workspace) -> dict[Path, int]:
+def clips(workspace: WorkspaceDir) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in workspace.cache.glob("clips/*/[!.]*.json")}
 
 
-def epochs(workspace: Workspace) -> int:
+def epochs(workspace: WorkspaceDir) -> int:
     """How many were trained, by all runs together: each leaves a file for TensorBoard."""
     return len(list(workspace.reports.glob("tensorboard/*/events.*")))
 
 
-def kill(workspace: Workspace, _folder: Path) -> Figures:
+def kill(workspace: WorkspaceDir, _folder: Path) -> Figures:
     """kill -9 of the command in each stage and in the gate, one run after another."""
     moments: dict[str, Callable[[Run], Any]] = {
         "plan": lambda run: run.in_stage("plan"),
@@ -122,7 +122,7 @@ def kill(workspace: Workspace, _folder: Path) -> Figures:
     return {"kills": len(moments), "clips_redone": sum(clips(workspace)[path] != at for path, at in done.items())}
 
 
-def interrupt(workspace: Workspace, _folder: Path) -> Figures:
+def interrupt(workspace: WorkspaceDir, _folder: Path) -> Figures:
     """Ctrl-C while faces are found, and while Ray trains."""
     for moment in (lambda: len(clips(workspace)) > 60, lambda: epochs(workspace) > 6):
         (run := Run(workspace).until(moment)).stop(signal.SIGINT, group=True)
@@ -131,7 +131,7 @@ def interrupt(workspace: Workspace, _folder: Path) -> Figures:
     return {}
 
 
-def truncation(workspace: Workspace, _folder: Path) -> Figures:
+def truncation(workspace: WorkspaceDir, _folder: Path) -> Figures:
     """A checkpoint, a clip and a clip's record are cut short after a kill in the sweep."""
     Run(workspace).until(lambda: epochs(workspace) > 6).stop(signal.SIGKILL)
     newest = max(workspace.cache.glob("clips/*"), key=lambda folder: sum(f.stat().st_size for f in folder.iterdir()))
@@ -144,7 +144,7 @@ def truncation(workspace: Workspace, _folder: Path) -> Figures:
     return {"files": len(hit)}
 
 
-def decoder(workspace: Workspace, folder: Path) -> Figures:
+def decoder(workspace: WorkspaceDir, folder: Path) -> Figures:
     """One more video, which could be added but crashes the decoder when faces are sought."""
     clip = draw_pairs(folder / "more", [999]) / "real/999.mp4"
     clip.write_bytes(clip.read_bytes().ljust(CRASHES, b"\0"))
@@ -156,7 +156,7 @@ def decoder(workspace: Workspace, folder: Path) -> Figures:
     return {}
 
 
-def full_disk(workspace: Workspace, folder: Path) -> Figures:
+def full_disk(workspace: WorkspaceDir, folder: Path) -> Figures:
     """The workspace is on a small file system, which is filled while faces are found, and while Ray trains."""
     root, said = workspace.root, []
     root.rename(folder / "before")
@@ -181,7 +181,7 @@ def full_disk(workspace: Workspace, folder: Path) -> Figures:
     return {"said": said}
 
 
-def outages(workspace: Workspace, folder: Path) -> Figures:
+def outages(workspace: WorkspaceDir, folder: Path) -> Figures:
     """One run on a cluster. S3 is down in extraction and in the sweep, a node is lost, and Prefect is down twice."""
     with (
         parts.s3_server(folder) as s3,
@@ -217,7 +217,7 @@ FAULTS = {fault.__name__: fault for fault in (kill, interrupt, truncation, decod
 def faults(setting: Setting) -> Figures:
     footage = draw_pairs(setting.scratch / "footage", range(PAIRS))
 
-    def fresh(name: str) -> Workspace:
+    def fresh(name: str) -> WorkspaceDir:
         workspace = toy_workspace(setting.scratch / name / "ws", footage)
         workspace.params.write_text(
             workspace.params.read_text().replace("epochs: 12, draws: 16", f"epochs: {EPOCHS}, draws: 64")

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from benchmarks.common import Figures, Setting, workers
-from reelgate.components.evaluation.operating import OperatingPoint
+from reelgate.components.evaluation.operating_point import OperatingPoint
 from reelgate.components.evaluation.scores import Score
-from reelgate.components.release.evidence import Evidence
-from reelgate.components.release.judging import RECOMPRESSED
-from reelgate.components.release.policy import GateSettings
-from reelgate.components.release.rules import apply_rules
+from reelgate.components.gate.evidence import Evidence
+from reelgate.components.gate.measurements import RECOMPRESSED
+from reelgate.components.gate.policy import GateSettings
+from reelgate.components.gate.rules import apply_rules
 from reelgate.components.training.thresholds import best_threshold, threshold_for
 
 TRIALS = 500

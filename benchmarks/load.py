@@ -20,15 +20,15 @@ import psutil
 from benchmarks.common import FACEFORENSICS, Figures, Setting, timed, untrained_bundle
 from benchmarks.parts import REELGATE, served, wait_for
 from reelgate.components.common.files import file_hash
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
-from reelgate.components.release.registry import Registry
+from reelgate.components.operations.scaffold import init
+from reelgate.components.registry.registry import Registry
+from reelgate.components.settings.serving import ServingSettings
 from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
-from reelgate.flows.scaffold import init
-from reelgate.serving.settings import ServingSettings
 
 CLIPS, ROUNDS = 6, 4
 REQUESTS = 1000
@@ -60,7 +60,7 @@ def load(setting: Setting) -> Figures:
 def _registry(root: Path) -> Registry:
     """v1 to v3: the quick flagship, whose speed does not depend on its weights. v1 is live."""
     init(root)
-    registry, bundle = Registry(Workspace.open(root)), untrained_bundle()
+    registry, bundle = Registry(WorkspaceDir.open(root)), untrained_bundle()
     with registry.changing() as state:
         for version in ("v1", "v2", "v3"):
             bundle.save(folder := registry.folder(version))

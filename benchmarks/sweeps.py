@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.common import ONE_POINT, Figures, Setting, alone, faceforensics, quick, timed, workers
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.parallel import cores
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.data.measures import measure
@@ -72,7 +72,7 @@ def scale(setting: Setting) -> Figures:
     some = sorted((video for video in videos if video.split != "test"), key=lambda video: video.id)[:30]
     figures = {}
     for copies in (1, 10):
-        workspace, many = Workspace(setting.scratch / f"scale{copies}"), []
+        workspace, many = WorkspaceDir(setting.scratch / f"scale{copies}"), []
         for number in range(copies):
             for video in some:
                 many.append(copy := replace(video, id=f"{video.id}{number}"))
@@ -89,7 +89,7 @@ def scale(setting: Setting) -> Figures:
 
 
 def _extract_and_train(root: Path, videos: list[Video]) -> None:
-    workspace = Workspace(root)
+    workspace = WorkspaceDir(root)
     jobs = make_jobs(workspace, videos, quick(**ONE_POINT, training=SHORT)[1], 0)
     for job in with_features(jobs, workspace.cache, 2**40).values():
         train(job)

@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from reelgate.components.common.files import read_json, write_json
-from reelgate.components.common.workspace import CARD, Workspace
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.common.workspace import CARD, WorkspaceDir
+from reelgate.components.data.add_dataset import add_dataset
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.store import Store
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
-from reelgate.components.release.registering import register
-from reelgate.components.release.registry import Registry
+from reelgate.components.operations.scaffold import init
+from reelgate.components.registry.new_version import register
+from reelgate.components.registry.registry import Registry
 from reelgate.components.video.drawing import SIDE, Person, Scene, write_video
-from reelgate.flows.scaffold import init
 
 FRAMES = 6
 PARAMS = """\
@@ -66,15 +66,15 @@ def draw_pairs(folder: Path, numbers: Iterable[int], method: str = "swap") -> Pa
     return folder
 
 
-def toy_workspace(root: Path, footage: Path, more: str = "") -> Workspace:
+def toy_workspace(root: Path, footage: Path, more: str = "") -> WorkspaceDir:
     init(root)
-    workspace = Workspace.open(root)
+    workspace = WorkspaceDir.open(root)
     workspace.params.write_text(PARAMS + more)
     add_dataset(Store(workspace), Request("first", footage, workspace.state))
     return workspace
 
 
-def variant(workspace: Workspace, **changes: object) -> str:
+def variant(workspace: WorkspaceDir, **changes: object) -> str:
     """Register the pipeline's model again with another card, such as another threshold."""
     folder = workspace.pipeline / "model"
     write_json(folder / CARD, read_json(folder / CARD) | changes)

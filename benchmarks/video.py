@@ -14,15 +14,15 @@ from benchmarks.baselines import FRAMES, usual_faces
 from benchmarks.common import FACEFORENSICS, Figures, Setting, alone, timed, untrained_bundle, workers
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.parallel import cores, in_threads
-from reelgate.components.common.workspace import CARD, Workspace
+from reelgate.components.common.workspace import CARD, WorkspaceDir
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.release.registry import Registry
+from reelgate.components.operations.scaffold import init
+from reelgate.components.registry.registry import Registry
 from reelgate.components.video.boxes import overlap, sides
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.inputs import Input
 from reelgate.demo.footage import write_video
-from reelgate.flows.scaffold import init
 
 SETS = {
     "faceforensics": FACEFORENSICS,
@@ -87,7 +87,7 @@ def predict(setting: Setting) -> Figures:
     """Verdicts on 1080p clips against the baseline's crops: warmed up, and from a cold start."""
     paths, bundle = _full_hd(setting) * 2, untrained_bundle()
     init(root := setting.scratch / "predict")
-    registry = Registry(Workspace(root))
+    registry = Registry(WorkspaceDir(root))
     bundle.save(registry.folder("v1"))
     with registry.changing() as state:
         state.update(production="v1", models={"v1": {"files": {CARD: file_hash(registry.folder("v1") / CARD)}}})

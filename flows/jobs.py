@@ -13,21 +13,21 @@ from prefect import flow
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import ACTOR, actor, locked
 from reelgate.components.common.progress import say
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.custody import REMIND, flag_production
-from reelgate.components.release.registry import Registry, note
-from reelgate.components.release.sharing import publish
-from reelgate.flows import heartbeat, notifying
-from reelgate.flows.notebook import read_notebook
-from reelgate.flows.settings import read_settings
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.operations import heartbeat, notifications
+from reelgate.components.operations.schedule_state import read_schedule_state
+from reelgate.components.registry.registry import Registry, note
+from reelgate.components.registry.remote_copy import publish
+from reelgate.components.registry.takedown_records import REMIND, flag_production
+from reelgate.components.settings.sections import read_settings
 from reelgate.flows.watching import watch
 
 
 def _crashed(_flow: Any, run: Any, state: Any) -> None:
     """Called by whoever started the run, which may be all that is left of it."""
-    workspace = Workspace.open(Path(run.parameters["root"]))
+    workspace = WorkspaceDir.open(Path(run.parameters["root"]))
     _record_failure(workspace, _flow.name.removeprefix("reelgate-scheduled-"), f"it was killed ({state.message})")
-    notifying.deliver(workspace)
+    notifications.deliver(workspace)
 
 
 @flow(name="reelgate-scheduled-reevaluate", persist_result=False, on_crashed=[_crashed])
@@ -48,27 +48,27 @@ def retrain(root: str) -> None:
 
 @flow(name="reelgate-scheduled-monitor", persist_result=False, on_crashed=[_crashed])
 def monitor(root: str) -> None:
-    from reelgate.flows import monitoring
+    from reelgate.components.operations import drift_check
 
     with _job(root, "monitor") as workspace:
         if workspace:
-            monitoring.monitor(workspace, read_settings(workspace))
+            drift_check.monitor(workspace, read_settings(workspace))
 
 
 JOBS = {"reevaluate": reevaluate, "retrain": retrain, "monitor": monitor}
 
 
-def _retrain_if_changed(workspace: Workspace) -> None:
+def _retrain_if_changed(workspace: WorkspaceDir) -> None:
+    from reelgate.components.operations.clean import clean
+    from reelgate.components.settings.params import ParamsFile
+    from reelgate.components.settings.plan import fingerprint
     from reelgate.flows import launch
     from reelgate.flows import retrain as retraining
-    from reelgate.flows.cleaning import clean
-    from reelgate.flows.params import ParamsFile
-    from reelgate.flows.plan import fingerprint
 
     params = ParamsFile(workspace.params).params()
     watch(workspace, params)  # nothing is trained on before production was tried on it
-    notifying.deliver(workspace)
-    if fingerprint(workspace, params) == read_notebook(workspace)["retrained"]:
+    notifications.deliver(workspace)
+    if fingerprint(workspace, params) == read_schedule_state(workspace)["retrained"]:
         return say("The training data, the settings and the code are as they were at the last retrain")
     launch.check(workspace, params)
     retraining.retrain(str(workspace.root))
@@ -77,9 +77,9 @@ def _retrain_if_changed(workspace: Workspace) -> None:
 
 
 @contextmanager
-def _job(root: str, name: str) -> Iterator[Workspace | None]:
+def _job(root: str, name: str) -> Iterator[WorkspaceDir | None]:
     """None if the same job is already at work or waiting, so that runs do not pile up behind a long one."""
-    workspace = Workspace.open(Path(root))
+    workspace = WorkspaceDir.open(Path(root))
     heartbeat.job_began(workspace, name)
     try:
         running = workspace.lock(name).acquire(timeout=0)
@@ -88,7 +88,7 @@ def _job(root: str, name: str) -> Iterator[Workspace | None]:
         return
     os.environ.setdefault(ACTOR, f"the schedule ({actor()})")
     with running, chdir(workspace.root):
-        notifying.enrol(workspace)
+        notifications.subscribe(workspace)
         try:
             yield workspace
             publish(Registry(workspace))
@@ -98,10 +98,10 @@ def _job(root: str, name: str) -> Iterator[Workspace | None]:
             raise
         finally:
             flag_production(Registry(workspace))
-            notifying.deliver(workspace)
+            notifications.deliver(workspace)
 
 
-def _record_failure(workspace: Workspace, job: str, cause: str) -> None:
+def _record_failure(workspace: WorkspaceDir, job: str, cause: str) -> None:
     reason = f"The scheduled {job} failed: {cause}"
     with Registry(workspace).changing() as state:
         told = [datetime.fromisoformat(event["time"]) for event in state["history"] if event["reason"] == reason]

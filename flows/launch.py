@@ -7,18 +7,18 @@ from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.lock import locked
 from reelgate.components.common.progress import say
 from reelgate.components.common.strict import merged
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.erasure import secure
 from reelgate.components.data.manifest import in_scope, require_labels
-from reelgate.components.data.purging import secure
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
+from reelgate.components.operations import prefect_server
+from reelgate.components.settings.params import Params, ParamsFile
+from reelgate.components.settings.plan import is_current, make_plan
 from reelgate.components.training.grid import check_downloads
-from reelgate.flows import prefect_server
-from reelgate.flows.params import Params, ParamsFile
-from reelgate.flows.plan import is_current, make_plan
 
 
-def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
+def describe(workspace: WorkspaceDir, file: ParamsFile) -> dict[str, Any]:
     """What a retrain would use, with every default filled in."""
     params = file.params()
     with chdir(workspace.root):
@@ -35,7 +35,7 @@ def describe(workspace: Workspace, file: ParamsFile) -> dict[str, Any]:
     }
 
 
-def launch(workspace: Workspace, file: ParamsFile, wait: bool = False) -> dict[str, Any]:
+def launch(workspace: WorkspaceDir, file: ParamsFile, wait: bool = False) -> dict[str, Any]:
     """Changed settings are saved only once they are known to be usable."""
     with locked(workspace, "retrain", wait), chdir(workspace.root):
         check(workspace, file.params())
@@ -48,7 +48,7 @@ def launch(workspace: Workspace, file: ParamsFile, wait: bool = False) -> dict[s
         return retrain(str(workspace.root))
 
 
-def check(workspace: Workspace, params: Params) -> None:
+def check(workspace: WorkspaceDir, params: Params) -> None:
     secure(Store(workspace))
     plan = make_plan(params)
     require_labels(videos := in_scope(Store(workspace).current()), plan["validate"]["labels"])

@@ -14,23 +14,23 @@ from ruamel.yaml import YAML
 
 from reelgate.components.common import progress
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.release.judging import judge
-from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
-from reelgate.components.release.registering import register
-from reelgate.components.release.registry import Registry, once_live
-from reelgate.components.release.releasing import at_the_gate, lapse, promote
-from reelgate.components.release.reporting import publish_report
-from reelgate.components.release.sharing import publish
-from reelgate.components.release.signoff import sign_off
-from reelgate.flows import notifying
-from reelgate.flows.notebook import writing
-from reelgate.flows.params import Params, ParamsFile
-from reelgate.flows.plan import fingerprint, is_current, make_plan
-from reelgate.flows.scaffold import link_code
-from reelgate.flows.takedown import push_data
+from reelgate.components.gate.measurements import judge
+from reelgate.components.gate.promotion import gate_lock, lapse, promote
+from reelgate.components.gate.signoff import sign_off
+from reelgate.components.operations import notifications
+from reelgate.components.operations.scaffold import link_code
+from reelgate.components.operations.schedule_state import changing_schedule_state
+from reelgate.components.operations.takedown import push_data
+from reelgate.components.registry.new_version import register
+from reelgate.components.registry.publisher import NOT_PUBLISHER, publishes
+from reelgate.components.registry.registry import Registry, once_live
+from reelgate.components.registry.remote_copy import publish
+from reelgate.components.reports.model_report import publish_report
+from reelgate.components.settings.params import Params, ParamsFile
+from reelgate.components.settings.plan import fingerprint, is_current, make_plan
 
 
 class StageRefusedError(ReelgateError):
@@ -39,26 +39,26 @@ class StageRefusedError(ReelgateError):
 
 @flow(name="reelgate-retrain", persist_result=False)
 def retrain(root: str) -> dict[str, Any]:
-    workspace = Workspace.open(Path(root))
+    workspace = WorkspaceDir.open(Path(root))
     params = ParamsFile(workspace.params).params()
     link_code(workspace)
     # DVC cannot see a new GPU, or new weights in a trunk's folder.
     replan = not is_current(workspace, make_plan(params))
-    notifying.enrol(workspace)
+    notifications.subscribe(workspace)
     stages = {
         name: run_stage.with_options(name=name)(root, name, description, force=replan and name == "plan")
         for name, description in read_graph(workspace).items()
     }
     while (result := release(workspace, params)).pop("lapsed"):
         pass
-    notifying.deliver(workspace)
+    notifications.deliver(workspace)
     push(workspace)
-    with writing(workspace) as notebook:
-        notebook["retrained"] = fingerprint(workspace, params)
+    with changing_schedule_state(workspace) as schedule:
+        schedule["retrained"] = fingerprint(workspace, params)
     return result | {"stages": stages}
 
 
-def read_graph(workspace: Workspace) -> dict[str, str]:
+def read_graph(workspace: WorkspaceDir) -> dict[str, str]:
     """Each stage's description, in an order that respects their dependencies."""
     stages = YAML(typ="safe").load(workspace.graph)["stages"]
     makers = {
@@ -98,7 +98,7 @@ def run_stage(root: str, name: str, description: str, force: bool) -> str:
         progress.say(description, "bold")
         command = ["repro", "--single-item", name, *(["--force"] if force else [])]
         try:
-            output = Dvc(Workspace(Path(root))).run(*command, meanwhile=relay, **{progress.RELAY: events.name})
+            output = Dvc(WorkspaceDir(Path(root))).run(*command, meanwhile=relay, **{progress.RELAY: events.name})
         except ReelgateError:
             if errors:
                 raise StageRefusedError(errors[0]) from None
@@ -111,13 +111,13 @@ def run_stage(root: str, name: str, description: str, force: bool) -> str:
 
 
 @task(cache_policy=NO_CACHE)
-def release(workspace: Workspace, params: Params) -> dict[str, Any]:
+def release(workspace: WorkspaceDir, params: Params) -> dict[str, Any]:
     registry, policy = Registry(workspace), params.policy
     shaping = {"seed", "detectors", "settings", "dataset_weights", "audit", "operating_point"}
     chosen = params.model_dump(mode="json", include=shaping)
     sweep = params.sweep.model_dump(exclude={"address"})
     version = register(registry, chosen | {"preset": params.resolved_preset, "sweep": sweep})
-    with at_the_gate(registry):
+    with gate_lock(registry):
         state = registry.read()
         # Only a person brings back a model that has been live, so a rerun never undoes a rollback or their choice.
         known, gate = version in once_live(state), state["models"][version]["gate"]
@@ -144,7 +144,7 @@ def release(workspace: Workspace, params: Params) -> dict[str, Any]:
 
 
 @task(cache_policy=NO_CACHE, retries=4, retry_delay_seconds=[2, 10, 30, 60])
-def push(workspace: Workspace) -> None:
+def push(workspace: WorkspaceDir) -> None:
     workspace.commit("Retrain")
     if Dvc(workspace).has_remote():
         progress.say("Push to the DVC remote", "bold")

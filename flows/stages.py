@@ -12,38 +12,38 @@ from reelgate.components.common.errors import DISK_FULL, ReelgateError
 from reelgate.components.common.files import read_json, write_json, write_text
 from reelgate.components.common.progress import emit, say
 from reelgate.components.common.tables import read_rows, write_rows
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data import auditing
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data import audit_run
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings, page
 from reelgate.components.data.manifest import Video, in_scope, read_manifest, write_manifest
 from reelgate.components.data.measures import measure
 from reelgate.components.data.mix import contested
-from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.observations import VALIDATION, Observation
+from reelgate.components.evaluation.score_cache import ScoreCache
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.evaluation.slices import slices
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
+from reelgate.components.settings.params import ParamsFile
+from reelgate.components.settings.plan import make_plan, stored_plan
+from reelgate.components.settings.sections import read_settings
 from reelgate.components.training import selection
 from reelgate.components.training.grid import Point, Training
-from reelgate.components.training.stand_ins import judged
 from reelgate.components.training.sweep import run_sweep
+from reelgate.components.training.validation_set import judged
 from reelgate.components.video.inputs import Input
-from reelgate.flows.params import ParamsFile
-from reelgate.flows.plan import make_plan, stored_plan
-from reelgate.flows.settings import read_settings
 
 MEASURES = ("frames.csv", "videos.csv")
 
 
-def plan(ws: Workspace) -> None:
+def plan(ws: WorkspaceDir) -> None:
     for stage, content in make_plan(ParamsFile(ws.params).params()).items():
         write_json(ws.pipeline / "plan" / f"{stage}.json", content)
 
 
-def extract(ws: Workspace) -> None:
+def extract(ws: WorkspaceDir) -> None:
     inputs = [Input(**spec) for spec in stored_plan(ws, "extract")["inputs"]]
     tables = measure(in_scope(read_manifest(ws.manifest)), _clips(ws), inputs)
     (ws.pipeline / "measures").mkdir(exist_ok=True)
@@ -51,21 +51,21 @@ def extract(ws: Workspace) -> None:
         table.to_csv(ws.pipeline / "measures" / name, index=False)
 
 
-def validate(ws: Workspace) -> None:
+def validate(ws: WorkspaceDir) -> None:
     frames, contents = (
         pd.read_csv(ws.pipeline / "measures" / name, dtype={"id": str, "problem": str}, keep_default_na=False)
         for name in MEASURES
     )
     planned = stored_plan(ws, "validate")
-    audit = auditing.audit_and_report(
+    audit = audit_run.audit_and_report(
         _clips(ws),
         read_manifest(ws.manifest),
         (frames, contents),
         AuditSettings(**planned["audit"]),
         labels=planned["labels"],
     )
-    auditing.stop_if_blocked(audit, page(ws))
-    for finding in audit.findings[: auditing.SHOWN]:
+    audit_run.stop_if_blocked(audit, page(ws))
+    for finding in audit.findings[: audit_run.SHOWN]:
         say(f"  {finding.kind}: {finding.message}", "yellow")
     # Two files, so that no stage before `evaluate` so much as depends on the test videos.
     write_manifest(ws.pipeline / "audit/fit.csv", [v for v in audit.videos if v.split in ("train", "val")])
@@ -73,7 +73,7 @@ def validate(ws: Workspace) -> None:
     write_json(ws.pipeline / "audit/findings.json", [asdict(finding) for finding in audit.findings])
 
 
-def sweep(ws: Workspace) -> None:
+def sweep(ws: WorkspaceDir) -> None:
     planned = stored_plan(ws, "sweep")
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     trials = run_sweep(
@@ -87,7 +87,7 @@ def sweep(ws: Workspace) -> None:
     write_json(results / "trials.json", [asdict(trial) for trial in trials])
 
 
-def select(ws: Workspace) -> None:
+def select(ws: WorkspaceDir) -> None:
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     statuses = {trial["key"]: trial["status"] for trial in read_json(results / "trials.json")}
     planned = stored_plan(ws, "select")
@@ -106,26 +106,26 @@ def select(ws: Workspace) -> None:
     )
 
 
-def evaluate(ws: Workspace) -> None:
-    book = ScoreBook(ws.pipeline / "model", _clips(ws))
+def evaluate(ws: WorkspaceDir) -> None:
+    cache = ScoreCache(ws.pipeline / "model", _clips(ws))
     videos = read_manifest(ws.pipeline / "audit/test.csv")
     made_up = not any(video.fake for video in videos)
-    table = book.scores(judged(videos, "test") if made_up else videos)
+    table = cache.scores(judged(videos, "test") if made_up else videos)
     accepted = sorted({f["kind"] for f in read_json(ws.pipeline / "audit/findings.json") if f["accepted"]})
     write_rows(ws.pipeline / "scores.csv", Score, table)
     figures = summarise(contested(table)) | {
         "slices": slices(table),
-        "threshold": book.card["threshold"],
+        "threshold": cache.card["threshold"],
         "accepted": accepted,
         "made_up_fakes": made_up,
     }
     write_json(ws.pipeline / "metrics.json", figures)
 
 
-def report(ws: Workspace) -> None:
+def report(ws: WorkspaceDir) -> None:
     from reelgate.components.evaluation.report import make_report
 
-    findings = read_json(ws.pipeline / "audit/findings.json")[: auditing.SHOWN]
+    findings = read_json(ws.pipeline / "audit/findings.json")[: audit_run.SHOWN]
     training = {
         "trials": read_json(ws.pipeline / "sweep/trials.json"),
         "points": read_json(ws.pipeline / "ranking.json"),
@@ -140,15 +140,15 @@ def report(ws: Workspace) -> None:
     write_text(ws.pipeline / "report.html", written)
 
 
-def _clips(ws: Workspace) -> ClipCache:
+def _clips(ws: WorkspaceDir) -> ClipCache:
     return ClipCache(ws, read_settings(ws).sweep)
 
 
-def _fit_videos(ws: Workspace) -> list[Video]:
+def _fit_videos(ws: WorkspaceDir) -> list[Video]:
     return read_manifest(ws.pipeline / "audit/fit.csv")
 
 
-def _trainings(ws: Workspace) -> list[Training]:
+def _trainings(ws: WorkspaceDir) -> list[Training]:
     return [Training(**training) for training in stored_plan(ws, "sweep")["trainings"]]
 
 
@@ -157,7 +157,7 @@ STAGES = {stage.__name__: stage for stage in (plan, extract, validate, sweep, se
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
-        STAGES[sys.argv[1]](Workspace.open(Path.cwd()))
+        STAGES[sys.argv[1]](WorkspaceDir.open(Path.cwd()))
     except (ReelgateError, OSError) as error:
         if isinstance(error, OSError) and error.errno != errno.ENOSPC:
             raise

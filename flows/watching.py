@@ -11,27 +11,27 @@ from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import digest, read_json
 from reelgate.components.common.pages import figure
 from reelgate.components.common.progress import say
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.add_dataset import add_dataset
+from reelgate.components.data.erasure import secure
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video, contents_key
 from reelgate.components.data.mix import REVIEWED
-from reelgate.components.data.purging import secure
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import FIGURES, Registry
-from reelgate.flows.inbox import Arrival, arrivals
-from reelgate.flows.notebook import read_notebook, writing
-from reelgate.flows.settings import Settings
+from reelgate.components.operations.inbox import Arrival, arrivals
+from reelgate.components.operations.schedule_state import changing_schedule_state, read_schedule_state
+from reelgate.components.registry.registry import FIGURES, Registry
+from reelgate.components.settings.sections import Settings
 
 
 class _ScoringError(Exception):
     """Not the dataset's fault, so it is tried again next time."""
 
 
-def watch(workspace: Workspace, settings: Settings) -> None:
+def watch(workspace: WorkspaceDir, settings: Settings) -> None:
     """Call it with the workspace locked."""
     secure(Store(workspace))
-    taken = read_notebook(workspace)["inbox"]
+    taken = read_schedule_state(workspace)["inbox"]
     for arrival in arrivals(workspace, settings.schedule):
         if taken.get(arrival.key) == arrival.stamp:
             continue
@@ -46,7 +46,7 @@ def watch(workspace: Workspace, settings: Settings) -> None:
         _try_production(workspace, videos, settings)
 
 
-def _take_in(workspace: Workspace, arrival: Arrival, settings: Settings) -> None:
+def _take_in(workspace: WorkspaceDir, arrival: Arrival, settings: Settings) -> None:
     def first(videos: list[Video]) -> None:
         try:
             _try_production(workspace, videos, settings)
@@ -67,26 +67,26 @@ def _take_in(workspace: Workspace, arrival: Arrival, settings: Settings) -> None
         assert added.version
         words = f"'{arrival.name}' brought {count(added.new, 'new video')}, and {fate} in {added.version.name}"
         registry.record("dataset", None, "; ".join([words, *added.notes]), dataset=arrival.name)
-    with writing(workspace) as notebook:
-        notebook["inbox"][arrival.key] = arrival.stamp
+    with changing_schedule_state(workspace) as schedule:
+        schedule["inbox"][arrival.key] = arrival.stamp
 
 
-def _try_production(workspace: Workspace, videos: Sequence[Video], settings: Settings) -> None:
+def _try_production(workspace: WorkspaceDir, videos: Sequence[Video], settings: Settings) -> None:
     registry, dataset, key = Registry(workspace), videos[0].dataset, contents_key(videos)
     if not (version := registry.read()["production"]):
         return
-    if (tried := digest(version, dataset, key)) in read_notebook(workspace)["tried"]:
+    if (tried := digest(version, dataset, key)) in read_schedule_state(workspace)["tried"]:
         return
-    from reelgate.flows import reevaluate  # most runs find nothing to do, and need no PyTorch
+    from reelgate.components.operations import evaluation  # most runs find nothing to do, and need no PyTorch
 
-    with suppress(reevaluate.NothingNewError):
-        result = reevaluate.score(registry, version, dataset, videos, settings)
-        own = reevaluate.headlines(read_json(registry.folder(version) / FIGURES))
-        fall = _fall(reevaluate.headlines(result), own, settings.schedule.regression_margin)
+    with suppress(evaluation.NothingNewError):
+        result = evaluation.score(registry, version, dataset, videos, settings)
+        own = evaluation.headlines(read_json(registry.folder(version) / FIGURES))
+        fall = _fall(evaluation.headlines(result), own, settings.schedule.regression_margin)
         # Reviewed footage was kept for being hard.
-        reevaluate.record(registry, result, "" if dataset == REVIEWED else fall)
-    with writing(workspace) as notebook:
-        notebook["tried"].append(tried)
+        evaluation.record(registry, result, "" if dataset == REVIEWED else fall)
+    with changing_schedule_state(workspace) as schedule:
+        schedule["tried"].append(tried)
 
 
 def _fall(here: Mapping[str, Any], own: Mapping[str, Any], margin: float) -> str:

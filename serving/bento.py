@@ -15,12 +15,13 @@ from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, file_hash, read_json, write_json, write_text
 from reelgate.components.common.workspace import CARD
-from reelgate.components.release.history import last_release
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.sharing import INDEX, model_name
+from reelgate.components.registry.history import last_release
+from reelgate.components.registry.registry import Registry
+from reelgate.components.registry.remote_copy import INDEX, model_name
+from reelgate.components.settings.serving import ServingSettings
 from reelgate.serving.pool import MODEL_FILES
 from reelgate.serving.process import SERVICE
-from reelgate.serving.settings import BENTO_REGISTRY, BENTO_SETUP, SETUP, ServingSettings
+from reelgate.serving.settings import BENTO_REGISTRY, BENTO_SETUP, SETUP
 
 FOR_TRAINING = {"dvc", "prefect", "ray", "great-expectations", "tensorboardx", "cronsim"}
 

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from reelgate.components.common.files import atomic, now, read_cached, write_json, write_text
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.serving.uploads import Upload
 
 FORMAT = 1
@@ -23,7 +23,7 @@ Check = dict[str, Any]
 class Checks:
     """A job's files are named after its video's content, so that a purge finds them."""
 
-    def __init__(self, home: Workspace) -> None:
+    def __init__(self, home: WorkspaceDir) -> None:
         self._home, self._folder = home, home.traffic / "checks"
         self._claims: dict[str, BaseFileLock] = {}
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.isolation import Crash, Worker
 from reelgate.components.common.parallel import in_threads
+from reelgate.components.common.worker_processes import Crash, Worker
 from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIGHTS
 
 SCORING = "reelgate.serving.scoring"

@@ -13,10 +13,10 @@ import httpx
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_cached
 from reelgate.components.common.servers import answers, free_port, running
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.registry import Registry
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.operations.service_heartbeat import beat_file
+from reelgate.components.registry.registry import Registry
 from reelgate.serving.access import is_loopback
-from reelgate.serving.heartbeat import beat_file
 from reelgate.serving.settings import SETUP, TOKEN, Setup
 
 SERVICE = "reelgate.serving.service:Service"
@@ -34,7 +34,7 @@ class Running:
 @contextmanager
 def serving(setup: Setup, host: str, port: int) -> Iterator[Running]:
     """The service, with its model loaded. A replica also starts without one, and waits for it."""
-    home = Workspace(setup.home)
+    home = WorkspaceDir(setup.home)
     _check_token(host)
     if not setup.follow:
         (registry := Registry(home)).checked(registry.resolve("production"))

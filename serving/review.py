@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from reelgate.components.common.files import atomic, now, read_cached, remove, write_json
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.mix import REVIEWED
 from reelgate.components.data.takedowns import Takedowns, kept_footage
+from reelgate.components.settings.serving import ServingSettings
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 from reelgate.serving.schemas import Label
-from reelgate.serving.settings import ServingSettings
 
 FORMAT = 1
 MOST_CASES = 2000
@@ -27,7 +27,7 @@ class ConflictError(Exception):
 class Review:
     """A case is two files named after the content, so that a purge finds them."""
 
-    def __init__(self, home: Workspace, settings: ServingSettings) -> None:
+    def __init__(self, home: WorkspaceDir, settings: ServingSettings) -> None:
         self._folder, self.exports, self._settings = home.traffic / "review", home.traffic / REVIEWED, settings
         self._home, self._lock, self._takedowns = home, threading.Lock(), Takedowns()
         self._labels = home.traffic / "labels"  # the records of exported cases, with who labelled them

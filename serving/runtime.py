@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, UnreadableError
-from reelgate.components.common.guard import remove_at_end
+from reelgate.components.common.process_guard import remove_at_end
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.custody import exchange_takedowns
-from reelgate.serving import heartbeat
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.operations import service_heartbeat
+from reelgate.components.operations.decision_log import DecisionLog
+from reelgate.components.registry.takedown_records import exchange_takedowns
 from reelgate.serving.checks import Checks
 from reelgate.serving.metrics import Metrics
 from reelgate.serving.pool import Asked, Pool
@@ -26,7 +27,6 @@ from reelgate.serving.settings import Setup
 from reelgate.serving.shadow import Shadow
 from reelgate.serving.slot import Slot
 from reelgate.serving.source import Source
-from reelgate.serving.traffic import DecisionLog
 from reelgate.serving.uploads import Upload
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ SHADOW_NICENESS = 19
 
 class Runtime:
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.settings, self.home = setup, setup.serving, Workspace(setup.home)
+        self.setup, self.settings, self.home = setup, setup.serving, WorkspaceDir(setup.home)
         self.name = setup.name or f"{socket.gethostname()}-{os.getpid()}"
         self.metrics, self.review = Metrics(), Review(self.home, self.settings)
         self.log, self.checks = DecisionLog(self.home, self.name), Checks(self.home)
@@ -66,7 +66,7 @@ class Runtime:
     def stop(self) -> None:
         self.stopped.set()
         with suppress(ReelgateError, OSError):
-            heartbeat.fall_silent(self.home, self._outbox, self.name)
+            service_heartbeat.fall_silent(self.home, self._outbox, self.name)
             if self._outbox:
                 self.log.send(self._outbox)
 
@@ -133,9 +133,9 @@ class Runtime:
                     self.metrics.model.labels(role, version).set(1)
         elif time.monotonic() < self._reported[1]:
             return
-        self._reported = news, time.monotonic() + heartbeat.BEAT_SECONDS
+        self._reported = news, time.monotonic() + service_heartbeat.BEAT_SECONDS
         with self._trouble("The service cannot report"):
-            heartbeat.beat(self.home, self._outbox, report)
+            service_heartbeat.beat(self.home, self._outbox, report)
             if self._outbox:
                 self.log.send(self._outbox)
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from reelgate.components.operations.decision_log import DecisionLog
 from reelgate.serving.metrics import Metrics
 from reelgate.serving.pool import Asked
 from reelgate.serving.review import Review
 from reelgate.serving.slot import Slot
-from reelgate.serving.traffic import DecisionLog
 from reelgate.serving.uploads import Upload
 
 logger = logging.getLogger(__name__)

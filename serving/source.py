@@ -4,16 +4,16 @@ from pathlib import Path
 
 from reelgate.components.common.files import write_json
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.registry import Registry, State
-from reelgate.components.release.sharing import fetch_models, find_place, read_index
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.registry.registry import Registry, State
+from reelgate.components.registry.remote_copy import fetch_models, find_place, read_index
 
 
 class Source:
-    def __init__(self, home: Workspace, follow: str | None, scratch: Path) -> None:
+    def __init__(self, home: WorkspaceDir, follow: str | None, scratch: Path) -> None:
         self._remote = Remote(follow).hasty() if follow else None
         self.place: Remote | None = None
-        self.registry = Registry(Workspace(scratch / "followed") if follow else home)
+        self.registry = Registry(WorkspaceDir(scratch / "followed") if follow else home)
 
     def state(self) -> State:
         if self._remote:

@@ -13,10 +13,10 @@ from reelgate.components.common.strict import dotted
 from reelgate.components.common.workspace import CARD
 from reelgate.components.data.findings import AUDITED, FINDINGS, audit_keys, page
 from reelgate.components.data.manifest import summary
-from reelgate.components.release.history import in_words, last_release
-from reelgate.components.release.registry import FIGURES, RANKING
-from reelgate.components.release.signoff import sign_off, standing
-from reelgate.components.release.warnings import concerns, in_history
+from reelgate.components.gate.signoff import sign_off, standing
+from reelgate.components.registry.history import in_words, last_release
+from reelgate.components.registry.registry import FIGURES, RANKING
+from reelgate.components.registry.warnings import concerns, in_history
 from reelgate.serving.runtime import Runtime
 from reelgate.serving.schemas import problems
 

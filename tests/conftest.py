@@ -13,10 +13,10 @@ from benchmarks.common import load
 from benchmarks.parts import NO_AMAZON
 from benchmarks.toy import draw_pairs, toy_workspace
 from reelgate.components.common.environment import NO_TELEMETRY
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.store import Store
+from reelgate.components.operations.scaffold import init
 from reelgate.demo.footage import write_pair
-from reelgate.flows.scaffold import init
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -58,7 +58,7 @@ def drawn(tmp_path_factory):
 @pytest.fixture
 def workspace(tmp_path):
     init(tmp_path / "ws")
-    return Workspace.open(tmp_path / "ws")
+    return WorkspaceDir.open(tmp_path / "ws")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from reelgate.components.common.strict import merged
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.data.add_dataset import add_dataset
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video

@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.workspace import Workspace
-from reelgate.flows.scaffold import init
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.operations.scaffold import init
 from tests.helpers import ROOT
 
 
@@ -50,7 +50,7 @@ def test_init_overwrites_nothing(tmp_path):
 def test_a_workspace_from_a_later_release_is_refused(workspace):
     workspace.marker.write_text('{"format": 99}')
     with pytest.raises(ReelgateError, match="Upgrade reelgate"):
-        Workspace.open(workspace.root)
+        WorkspaceDir.open(workspace.root)
 
 
 def test_help_imports_nothing_heavy():

@@ -1,8 +1,8 @@
 import pytest
 
-from reelgate.components.common.isolation import in_processes
 from reelgate.components.common.parallel import cores, in_threads
 from reelgate.components.common.strict import nested
+from reelgate.components.common.worker_processes import in_processes
 
 
 @pytest.mark.parametrize("run", [in_threads, in_processes])

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 from reelgate.serving.pool import Asked, Pool
 from tests.helpers import ROOT, encode, reelgate_json, talking
 

@@ -14,8 +14,8 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.guard import remove_at_end
 from reelgate.components.common.parallel import cores
+from reelgate.components.common.process_guard import remove_at_end
 
 OBJECT_STORE_BYTES = 512 * 2**20  # trials read from disk; only lists of videos pass through Ray
 

@@ -20,7 +20,7 @@ from reelgate.components.cluster.capacity import Demand, live_nodes
 from reelgate.components.cluster.node import WORK, installed_code, require_code, work_folder
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.isolation import Crash, isolated, module_of
+from reelgate.components.common.worker_processes import Crash, isolated, module_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

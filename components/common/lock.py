@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import now, read_json, write_json
-from reelgate.components.common.guard import end_marked, guard
+from reelgate.components.common.process_guard import end_marked, guard
 from reelgate.components.common.progress import say
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
 ACTOR = "REELGATE_ACTOR"
 
@@ -27,7 +27,7 @@ def actor() -> str:
 
 
 @contextmanager
-def locked(workspace: Workspace, purpose: str, wait: bool = False) -> Iterator[None]:
+def locked(workspace: WorkspaceDir, purpose: str, wait: bool = False) -> Iterator[None]:
     """The system frees the lock when its holder ends, so it is never stale."""
     lock = FileLock(workspace.state / "workspace.lock")
     try:
@@ -50,7 +50,7 @@ def locked(workspace: Workspace, purpose: str, wait: bool = False) -> Iterator[N
         lock.release()
 
 
-def holder(workspace: Workspace) -> str | None:
+def holder(workspace: WorkspaceDir) -> str | None:
     try:
         with FileLock(workspace.state / "workspace.lock", timeout=0):
             return None
@@ -60,7 +60,7 @@ def holder(workspace: Workspace) -> str | None:
         return None
 
 
-def _recover(workspace: Workspace) -> None:
+def _recover(workspace: WorkspaceDir) -> None:
     """A holder's record under a free lock means that it was killed."""
     if not workspace.holder.exists():
         return

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.guard import guard
+from reelgate.components.common.process_guard import guard
 
 START_SECONDS, STOP_SECONDS = 180, 20
 

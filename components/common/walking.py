@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
 
 def walk(folder: Path, visited: Set[Path] = frozenset()) -> Iterator[Path]:
@@ -20,7 +20,7 @@ def walk(folder: Path, visited: Set[Path] = frozenset()) -> Iterator[Path]:
         if item.name.startswith(".") or item.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
             continue
         if item.is_dir():
-            if Workspace(Path(item.path)).marker.exists():  # its contact sheets are no samples
+            if WorkspaceDir(Path(item.path)).marker.exists():  # its contact sheets are no samples
                 continue
             yield from walk(Path(item.path), visited | {folder.resolve()})
         else:

@@ -20,7 +20,7 @@ COMMITTED = ["data", *RECORDS, ".dvc", ".dvcignore", ".gitignore", ".reelgate", 
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 
-class Workspace:
+class WorkspaceDir:
     def __init__(self, root: Path) -> None:
         self.root = root = root.resolve()
         self.params = root / "params.yaml"

@@ -12,11 +12,11 @@ from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.code import code_digest
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.files import atomic, digest, read_cached, read_json, write_json
-from reelgate.components.common.isolation import Crash, in_processes
 from reelgate.components.common.parallel import TRANSFERS, in_threads
 from reelgate.components.common.progress import track
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.worker_processes import Crash, in_processes
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.transfer import Transfer, on_node
 from reelgate.components.video.clips import ROW_FACTS, Clip, Footage, read_clips
 from reelgate.components.video.copies import altered, original_id
@@ -28,7 +28,7 @@ Job = tuple[str, list[Input]]  # a video or a copy of one, and the inputs that a
 class ClipCache:
     """With a cluster's address, its nodes extract. The pictures then stay in the remote until they are read here."""
 
-    def __init__(self, workspace: Workspace, sweep: SweepSettings | None = None) -> None:
+    def __init__(self, workspace: WorkspaceDir, sweep: SweepSettings | None = None) -> None:
         self.workspace, self.cluster = workspace, sweep if sweep and sweep.address else None
         self._folders: dict[Input, Path] = {}
 
@@ -168,7 +168,7 @@ def _extract_on_node(transfer: Transfer, offered: tuple[Job, Remote]) -> dict[In
         return {spec: read_json(cache.record(content_id, spec)) for spec in inputs}
 
 
-def _extract(workspace: Workspace, job: Job) -> None:
+def _extract(workspace: WorkspaceDir, job: Job) -> None:
     cache, (any_id, inputs) = ClipCache(workspace), job
     try:
         if all(cache.has(original_id(any_id), spec) for spec in inputs):

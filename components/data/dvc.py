@@ -15,11 +15,11 @@ from ruamel.yaml import YAML
 from reelgate.components.common.errors import ReelgateError, first_line
 from reelgate.components.common.files import read_cached
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
 
 class Dvc:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceDir) -> None:
         self.workspace = workspace
 
     def run(self, *arguments: str, meanwhile: Callable[[], None] = lambda: None, **variables: str) -> str:

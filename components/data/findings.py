@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from reelgate.components.common.files import digest
 from reelgate.components.common.strict import Strict
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.manifest import Video
 
 # Reasons to set a video aside that lie in the video itself.
@@ -36,7 +36,7 @@ def audit_keys(videos: Sequence[Video]) -> dict[str, str]:
     return {dataset: digest(sorted(own)) for dataset, own in rows.items()}
 
 
-def page(workspace: Workspace, dataset: str | None = None) -> Path:
+def page(workspace: WorkspaceDir, dataset: str | None = None) -> Path:
     return workspace.reports / (f"datasets/{dataset}" if dataset else "training-data") / "index.html"
 
 

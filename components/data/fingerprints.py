@@ -9,13 +9,13 @@ import numpy as np
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.similar import same_footage
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.near_duplicates import same_footage
 from reelgate.components.video.fingerprint import MOMENTS, SIDE, read_fingerprint
 
 
 class Fingerprints:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceDir) -> None:
         self.workspace = workspace
 
     def put(self, prints: Mapping[str, np.ndarray]) -> None:

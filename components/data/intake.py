@@ -13,8 +13,8 @@ import numpy as np
 
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.files import atomic, digest, file_hash
-from reelgate.components.common.isolation import Crash, isolated
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.worker_processes import Crash, isolated
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.layouts.listing import Entry
 from reelgate.components.data.manifest import Video
 from reelgate.components.data.signatures import signature
@@ -27,7 +27,7 @@ FILE_FACTS = ("id", "codec", "width", "height", "frames", "seconds", "frame_rate
 
 
 class Intake:
-    def __init__(self, workspace: Workspace, current: Sequence[Video], scratch: Path, copying: bool) -> None:
+    def __init__(self, workspace: WorkspaceDir, current: Sequence[Video], scratch: Path, copying: bool) -> None:
         self.scratch = scratch
         self.workspace, self.copying, self.takedowns = workspace, copying, Takedowns.of(workspace)
         self.by_stamp = {(video.path, video.stamp): video for video in current if video.stamp}

@@ -7,14 +7,14 @@ from pathlib import Path
 from reelgate.components.common.files import atomic, file_hash, read_cached, write_json
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 
 
 class StoredVideos:
     """A file is hashed again only when its size or its time has changed."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceDir) -> None:
         self.workspace, self._file = workspace, workspace.cache / "verified.json"
 
     def faulty(self, ids: Collection[str]) -> list[str]:
@@ -58,7 +58,7 @@ class StoredVideos:
         return {i: f"{(status := file.stat()).st_size}:{status.st_mtime_ns}" for i, file in files if file.exists()}
 
 
-def restore_lists(workspace: Workspace) -> None:
+def restore_lists(workspace: WorkspaceDir) -> None:
     """The manifest and the files of the versions, where they are missing and DVC's cache has them."""
     for tracked in (workspace.manifest, workspace.versions):
         for file, copy in Dvc(workspace).cached(tracked).items():

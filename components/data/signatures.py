@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from reelgate.components.common.errors import UnreadableError
-from reelgate.components.data.similar import BITS, SAME, describe
+from reelgate.components.data.near_duplicates import BITS, SAME, describe
 from reelgate.components.video.fingerprint import MOMENTS, read_fingerprint
 
 COPY = 0.96  # the correlation of two encodings of one recording. Strangers' photos from one studio reach SAME

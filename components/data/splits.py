@@ -9,7 +9,7 @@ from itertools import chain
 from scipy.cluster.hierarchy import DisjointSet
 
 from reelgate.components.data.manifest import LABELS, SPLITS, Video
-from reelgate.components.data.sharing import Kind, Lot, deal
+from reelgate.components.data.split_shares import Kind, Lot, deal
 
 SHARES = {"train": 0.6, "val": 0.2, "test": 0.2}
 ATTEMPTS = 16  # at dividing people, of which the one that loses the fewest fakes is taken

@@ -14,7 +14,7 @@ from reelgate.components.common.errors import LostError, ReelgateError, count, s
 from reelgate.components.common.files import atomic, file_hash, now, read_cached, read_json, write_json
 from reelgate.components.common.progress import say
 from reelgate.components.common.tables import read_columns, read_rows, write_rows
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.findings import set_aside
 from reelgate.components.data.fingerprints import Fingerprints
@@ -33,7 +33,7 @@ class Version:
 
 
 class Store:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: WorkspaceDir) -> None:
         self.workspace = workspace
         self.fingerprints, self.files = Fingerprints(workspace), StoredVideos(workspace)
         self._log, self._log_in_git = workspace.versions / "log.csv", workspace.records / "data-versions.csv"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash, now, read_cached
-from reelgate.components.common.isolation import in_processes
 from reelgate.components.common.progress import track
+from reelgate.components.common.worker_processes import in_processes
 from reelgate.components.data.dvc import Dvc
+from reelgate.components.data.lookup import every_video, find_members, find_video
 from reelgate.components.data.manifest import Video
-from reelgate.components.data.naming import every_video, find_members, find_video
 from reelgate.components.data.signatures import Signatures, signature, signature_of
 from reelgate.components.data.store import Store
 from reelgate.components.data.takedowns import Takedown, Takedowns, kept_footage

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from reelgate.components.common.files import read_cached, read_versioned, write_json
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
 if TYPE_CHECKING:
     from reelgate.components.data.signatures import Signatures
@@ -38,7 +38,7 @@ class Takedowns:
         return cls(Takedown(**entry) for record in records for entry in record["takedowns"])
 
     @classmethod
-    def of(cls, workspace: Workspace) -> Self:
+    def of(cls, workspace: WorkspaceDir) -> Self:
         listed = cls.read(workspace.records / FILE, workspace.versions / FILE)
         # A workspace of format 2 has only ids, beside its sides.
         earlier = set((read_cached(workspace.memory) or {}).get("purged", ())) - listed.ids
@@ -58,7 +58,7 @@ class Takedowns:
         """For a file that has no fingerprint yet. It is decoded in a process of its own."""
         if content_id in self.ids or not any(entry.signatures for entry in self.entries):
             return content_id in self.ids
-        from reelgate.components.common.isolation import isolated
+        from reelgate.components.common.worker_processes import isolated
         from reelgate.components.data.signatures import signature_of
 
         return isinstance(found := isolated(signature_of, path, signature_of.__module__), str) and self.footage.match(
@@ -66,7 +66,7 @@ class Takedowns:
         )
 
 
-def kept_footage(workspace: Workspace) -> list[Path]:
+def kept_footage(workspace: WorkspaceDir) -> list[Path]:
     """The uploads that the service holds for review, and those that were exported from it. Each is named by its id."""
     cases = workspace.traffic.glob("review/[!.]*.footage")
     return sorted([*cases, *workspace.traffic.glob("reviewed/*/[!.]*")])

@@ -10,7 +10,7 @@ from typing import Self
 from reelgate.components.cluster.node import work_folder
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 
 OURS = "reelgate"  # our folder in a DVC remote
@@ -21,7 +21,7 @@ class Transfer:
     remote: Remote
 
     @classmethod
-    def of(cls, workspace: Workspace) -> Self:
+    def of(cls, workspace: WorkspaceDir) -> Self:
         """Through the DVC remote. Without one, through DVC's cache, which the nodes must then see."""
         return cls(Dvc(workspace).remote() or Remote(str(workspace.root / ".dvc/cache")))
 
@@ -46,7 +46,7 @@ class Transfer:
 
 
 @contextmanager
-def on_node() -> Iterator[Workspace]:
+def on_node() -> Iterator[WorkspaceDir]:
     """An empty workspace for one video."""
     with tempfile.TemporaryDirectory(dir=work_folder()) as folder:
-        yield Workspace(Path(folder))
+        yield WorkspaceDir(Path(folder))

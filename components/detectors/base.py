@@ -187,6 +187,7 @@ class Detector:
     streams: Callable[[Any], dict[str, Stream]]  # from an instance of `settings`
     presets: Mapping[Preset, Mapping[str, Any]]  # a list in place of a value is swept; its first is the usual one
     members: Callable[[Mapping[str, Any]], list[str]] = lambda _: []  # the detectors in it, given a user's settings
+    version: str = "1"  # in the keys of its cached trainings. Change it when the same settings train another network
 
     def usual(self, preset: Preset) -> dict[str, Any]:
         """The preset without its sweep."""

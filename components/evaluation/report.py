@@ -7,7 +7,7 @@ from reelgate.components.common.errors import short_paths
 from reelgate.components.common.pages import render
 from reelgate.components.data.mix import contested
 from reelgate.components.evaluation import plots
-from reelgate.components.evaluation.operating import OperatingPoint, in_practice
+from reelgate.components.evaluation.operating_point import OperatingPoint, in_practice
 from reelgate.components.evaluation.scores import Score
 
 LISTED_VIDEOS = 200

@@ -10,9 +10,9 @@ import torch
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, read_json, write_json
-from reelgate.components.common.isolation import Crash, in_processes
 from reelgate.components.common.parallel import MOST_WORKERS, cores
 from reelgate.components.common.walking import walk
+from reelgate.components.common.worker_processes import Crash, in_processes
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import vouch_for

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reelgate.components.common.files import read_json
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.studies.results import Outcome
@@ -16,7 +16,7 @@ from reelgate.components.training.selection import trained_network
 TIMED_VIDEOS = 5
 
 
-def costs(outcome: Outcome, workspace: Workspace) -> dict[str, Any]:
+def costs(outcome: Outcome, workspace: WorkspaceDir) -> dict[str, Any]:
     streams = {name: job.stream for name, job in outcome.jobs.items()}
     networks = {name: trained_network(job.stream, job.folder) for name, job in outcome.jobs.items()}
     predictor, seconds = Predictor(Bundle(outcome.point.detector, streams, networks, outcome.scoring)), []

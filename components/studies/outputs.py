@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.files import atomic
 from reelgate.components.common.progress import track
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache, is_whole_array
 from reelgate.components.training.examples import Example
 from reelgate.components.training.features import with_features
@@ -23,7 +23,7 @@ def output_file(job: Job, example: Example, side: str) -> Path:
     return job.folder / f"{example.id}.{side}.npy"
 
 
-def store_outputs(jobs: Mapping[str, Job], workspace: Workspace, settings: SweepSettings) -> None:
+def store_outputs(jobs: Mapping[str, Job], workspace: WorkspaceDir, settings: SweepSettings) -> None:
     todo = {key: job for key, job in jobs.items() if _missing(job)}
     if not todo:
         return

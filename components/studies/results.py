@@ -12,11 +12,11 @@ from reelgate.components.inference.fusion import Scoring, face_means
 from reelgate.components.studies.outputs import output_file
 from reelgate.components.studies.rounds import Round
 from reelgate.components.training.calibration import calibrate
-from reelgate.components.training.faces import FaceTable, Seen
+from reelgate.components.training.face_table import FaceTable, Seen
 from reelgate.components.training.grid import Point
 from reelgate.components.training.jobs import Job
 from reelgate.components.training.selection import merit, validation_figures
-from reelgate.components.training.stand_ins import judged
+from reelgate.components.training.validation_set import judged
 
 
 @dataclass(frozen=True)

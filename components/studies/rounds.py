@@ -15,11 +15,11 @@ from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.evaluation.scores import ties_of, unseen
 from reelgate.components.studies.design import Arm, Choices, Study, Unit
 from reelgate.components.studies.folds import Fold, make_folds
-from reelgate.components.training.gathering import read
 from reelgate.components.training.grid import Point, Training, expand
 from reelgate.components.training.jobs import Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.sweep import make_jobs
+from reelgate.components.training.training_set import read
 
 Grid = tuple[list[Point], list[Training]]
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from reelgate.components.inference.fusion import Calibration, Scoring, combination, log_odds, probability
-from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.face_table import FaceTable
 from reelgate.components.training.thresholds import best_threshold
 
 LEAST_SLOPE = 0.05  # per standard deviation: a model that validates badly gets scores near a half, not reversed

@@ -19,7 +19,7 @@ from reelgate.components.common.files import atomic, read_json, remove
 from reelgate.components.detectors.base import Stream
 from reelgate.components.inference.fusion import face_means
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.loading import Batches, Loader
+from reelgate.components.training.loader import Batches, Loader
 from reelgate.components.training.sampler import Draw
 
 # The code that a trained stream depends on.
@@ -29,11 +29,11 @@ CODE = (
     "detectors",
     "inference/fusion.py",
     "training/examples.py",
-    "training/gathering.py",
-    "training/stand_ins.py",
+    "training/training_set.py",
+    "training/validation_set.py",
     "training/sampler.py",
     "training/batches.py",
-    "training/loading.py",
+    "training/loader.py",
     "data/mix.py",
     "training/jobs.py",
     "training/loop.py",

@@ -29,7 +29,7 @@ from reelgate.components.training.jobs import (
     Worker,
     save_means,
 )
-from reelgate.components.training.loading import Step
+from reelgate.components.training.loader import Step
 from reelgate.components.training.sampler import Sampler
 
 WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps

@@ -16,11 +16,11 @@ from reelgate.components.cluster.capacity import Demand, Resources, cores_beside
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.compute import CPU, required_gpu
 from reelgate.components.data.transfer import OURS
-from reelgate.components.training.away import Away
 from reelgate.components.training.jobs import Epoch, Job
 from reelgate.components.training.loop import train
+from reelgate.components.training.remote_job import RemoteJob
 
-TRIES_HERE, TRIES_AWAY = 2, 5  # a lost node costs a trial one of them
+TRIES_HERE, TRIES_REMOTE = 2, 5  # a lost node costs a trial one of them
 STORAGE_ATTEMPTS = 16  # of each of Tune's own requests, which is about two minutes
 
 
@@ -28,7 +28,7 @@ def run_trials(
     jobs: Mapping[str, tuple[Job, int]],
     settings: SweepSettings,
     on_epoch: Callable[[str, Epoch], None],
-    away: Away | None,
+    remote: RemoteJob | None,
 ) -> dict[str, str]:
     """Train each job up to its epoch. Returns the error of each one that failed."""
     needs = trial_needs(settings)
@@ -36,8 +36,8 @@ def run_trials(
     # The store holds each job once, and a trial fetches only its own.
     stored = {key: (ray.put(job), until) for key, (job, until) in jobs.items()}
     asked = {key: wide_needs(settings) if job.stream.blueprint.adapted else needs for key, (job, _) in jobs.items()}
-    trainable = tune.with_parameters(_trial, jobs=stored, asked=asked, away=away)
-    with _storage(next(iter(jobs.values()))[0].folder.parent, away) as storage:
+    trainable = tune.with_parameters(_trial, jobs=stored, asked=asked, remote=remote)
+    with _storage(next(iter(jobs.values()))[0].folder.parent, remote) as storage:
         try:
             results: Any = tune.Tuner(
                 tune.with_resources(trainable, lambda config: tune.PlacementGroupFactory([asked[config["key"]]])),
@@ -48,7 +48,7 @@ def run_trials(
                     verbose=0,
                     callbacks=[listener],
                     # A trial that is tried again goes on from its checkpoint.
-                    failure_config=tune.FailureConfig(max_failures=(TRIES_AWAY if away else TRIES_HERE) - 1),
+                    failure_config=tune.FailureConfig(max_failures=(TRIES_REMOTE if remote else TRIES_HERE) - 1),
                 ),
             ).fit()
         except tune.TuneError as error:
@@ -56,21 +56,21 @@ def run_trials(
         # Tune does not raise when trials fail.
         errors = {result.config["key"]: _cause(result.error) for result in results if result.error and result.config}
     for job, _ in jobs.values():
-        if away:
-            away.collect(job)
+        if remote:
+            remote.collect(job)
     unfinished = [key for key, (job, until) in jobs.items() if len(job.curve) < until]
     return {key: errors.get(key, "its worker ended before it did") for key in unfinished}
 
 
 @contextmanager
-def _storage(trials: Path, away: Away | None) -> Iterator[dict[str, Any]]:
+def _storage(trials: Path, remote: RemoteJob | None) -> Iterator[dict[str, Any]]:
     """For Tune's own records, which every node must reach and no later run reads."""
-    if not away:
+    if not remote:
         trials.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=trials, prefix=".partial-") as folder:
             yield {"storage_path": folder}
         return
-    runs, name = away.transfer.remote / OURS / "ray", uuid.uuid4().hex
+    runs, name = remote.transfer.remote / OURS / "ray", uuid.uuid4().hex
     filesystem = PyFileSystem(FSSpecHandler(runs.filesystem(STORAGE_ATTEMPTS))) if runs.is_s3 else None
     yield {"storage_path": (runs / name).url.removeprefix("s3://"), "storage_filesystem": filesystem}
     runs.delete([name])
@@ -96,12 +96,15 @@ class _Listener(tune.Callback):
 
 
 def _trial(
-    config: dict[str, str], jobs: Mapping[str, tuple[Any, int]], asked: Mapping[str, Resources], away: Away | None
+    config: dict[str, str],
+    jobs: Mapping[str, tuple[Any, int]],
+    asked: Mapping[str, Resources],
+    remote: RemoteJob | None,
 ) -> None:
     (job, until), needs = jobs[config["key"]], asked[config["key"]]
     torch.set_num_threads(max(int(needs["CPU"]), cores_beside(needs["GPU"])))
     device = required_gpu() if needs["GPU"] else CPU
-    (away.train if away else train)(ray.get(job), until, lambda point: tune.report({"point": point}), device)
+    (remote.train if remote else train)(ray.get(job), until, lambda point: tune.report({"point": point}), device)
 
 
 def _cause(error: Exception) -> str:

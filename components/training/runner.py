@@ -11,18 +11,18 @@ from reelgate.components.common.compute import CPU
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import advance, say
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.transfer import Transfer
-from reelgate.components.training.away import Away
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import Epoch, Job
+from reelgate.components.training.remote_job import RemoteJob
 
 
 class Runner(ExitStack):
     """Starts Ray, and runs the trunk, only if there is something to train."""
 
     def __init__(
-        self, workspace: Workspace, jobs: Mapping[str, Job], names: Mapping[str, str], settings: SweepSettings
+        self, workspace: WorkspaceDir, jobs: Mapping[str, Job], names: Mapping[str, str], settings: SweepSettings
     ) -> None:
         super().__init__()
         self.workspace, self.jobs, self.names, self.settings = workspace, dict(jobs), names, settings
@@ -30,7 +30,7 @@ class Runner(ExitStack):
         for job in self.jobs.values():
             job.mend()
         self.started = False
-        self.away: Away | None = None
+        self.remote: RemoteJob | None = None
 
     def run(self, targets: Mapping[str, int]) -> None:
         left = {key: until - len(self.jobs[key].curve) for key, until in targets.items() if key not in self.errors}
@@ -47,8 +47,8 @@ class Runner(ExitStack):
             if self.settings.address:
                 from reelgate.components.cluster.tasks import clear_nodes
 
-                self.away = Away(Transfer.of(self.workspace), digest(str(self.workspace.root)), installed_code())
-                self.callback(clear_nodes, self.away.scope)
+                self.remote = RemoteJob(Transfer.of(self.workspace), digest(str(self.workspace.root)), installed_code())
+                self.callback(clear_nodes, self.remote.scope)
         from tensorboardX import SummaryWriter
 
         from reelgate.components.training.ray_tune import run_trials
@@ -67,7 +67,7 @@ class Runner(ExitStack):
         advance("Training epochs", 0, total)
         todo.sort(key=lambda key: -_effort(self.jobs[key]))  # long ones first, so that all end together
         trials = {key: (self.jobs[key], targets[key]) for key in todo}
-        self.errors |= run_trials(trials, self.settings, on_epoch, self.away)
+        self.errors |= run_trials(trials, self.settings, on_epoch, self.remote)
         advance("Training epochs", total, total)
 
     def raise_errors(self) -> None:

@@ -15,17 +15,17 @@ from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.evaluation.observations import Observation, properties
 from reelgate.components.evaluation.robustness import sample
-from reelgate.components.evaluation.running import run_model
+from reelgate.components.evaluation.run_model import run_model
 from reelgate.components.evaluation.scores import ties_of
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Outputs, Scoring
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.calibration import calibrate, weigh, with_spreads
-from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.face_table import FaceTable
 from reelgate.components.training.grid import Point, Training
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Means, load_means
-from reelgate.components.training.stand_ins import judged, witnesses
 from reelgate.components.training.thresholds import Real, threshold_across
+from reelgate.components.training.validation_set import judged, witnesses
 from reelgate.components.video.clips import Footage
 from reelgate.components.video.copies import original_id
 from reelgate.components.video.damage import Damage

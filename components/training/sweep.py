@@ -11,17 +11,17 @@ from reelgate.components.common.code import code_digest
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import say
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
-from reelgate.components.training.gathering import gather
 from reelgate.components.training.grid import Training, inputs_of
 from reelgate.components.training.jobs import CODE, LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.sampler import Sampler
+from reelgate.components.training.training_set import gather
 
-HALFWAY = 0.5  # of the epochs: where hopeless trials stop
+HALFWAY = 0.5  # of the epochs: where early stopping ends the weakest trials
 LEAST_GAP = 0.05  # of AUC
 
 
@@ -37,7 +37,7 @@ class Trial:
 
 
 def run_sweep(
-    workspace: Workspace,
+    workspace: WorkspaceDir,
     videos: Sequence[Video],
     trainings: Sequence[Training],
     seed: int,
@@ -56,7 +56,9 @@ def run_sweep(
         stopped: set[str] = set()
         if settings.stop_early:
             runner.run(halfway)
-            stopped = hopeless([t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway)
+            stopped = to_stop_early(
+                [t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway
+            )
         runner.run({key: job.stream.recipe.epochs for key, job in jobs.items() if key not in stopped})
     runner.raise_errors()
 
@@ -77,7 +79,7 @@ def run_sweep(
 
 
 def make_jobs(
-    workspace: Workspace,
+    workspace: WorkspaceDir,
     videos: Sequence[Video],
     trainings: Sequence[Training],
     seed: int,
@@ -122,7 +124,7 @@ def why_untrainable(trainings: Sequence[Training]) -> str:
     return f"{names} finds no faces of both classes to train and validate on. Add more videos."
 
 
-def hopeless(trainings: Sequence[Training], jobs: Mapping[str, Job], halfway: Mapping[str, int]) -> set[str]:
+def to_stop_early(trainings: Sequence[Training], jobs: Mapping[str, Job], halfway: Mapping[str, int]) -> set[str]:
     """Trials that are clearly behind their stream's best at the same epoch, in every detector that has them.
 
     All trials get there before any is judged, so the order in which they run decides nothing.

@@ -17,10 +17,10 @@ from benchmarks import parts
 from benchmarks.parts import RayCluster, Server, served, wait_for
 from benchmarks.toy import draw_pairs, toy_workspace, variant
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 from tests.helpers import reelgate, reelgate_json
 
 pytestmark = pytest.mark.skipif(
@@ -86,7 +86,7 @@ def test_both_nodes_extract_and_the_trials_run_on_them(team):
 
 
 def test_the_model_and_its_scores_are_those_of_a_local_run(team):
-    Dvc(Workspace.open(team.alone)).run("repro", "evaluate")
+    Dvc(WorkspaceDir.open(team.alone)).run("repro", "evaluate")
     stored = Registry(team.workspace).folder(Registry(team.workspace).resolve("production"))
     for name in ("model/weights.safetensors", "model/model.json", "model/validation.csv", "scores.csv"):
         assert (team.alone / "pipeline" / name).read_bytes() == (stored / name.split("/")[-1]).read_bytes(), name

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reelgate.components.data import auditing, findings
+from reelgate.components.data import audit_run, findings
 from reelgate.components.data.audit import audit
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.expectations import Checker, Limit
@@ -103,7 +103,7 @@ def test_luck_is_not_a_shortcut():
 def audited(store, name):
     videos = store.current()
     found = measure(videos, ClipCache(store.workspace), [])
-    return auditing.audit_and_report(ClipCache(store.workspace), videos, found, AuditSettings(), name)
+    return audit_run.audit_and_report(ClipCache(store.workspace), videos, found, AuditSettings(), name)
 
 
 def test_uadfv_has_a_shortcut(store, samples):

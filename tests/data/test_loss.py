@@ -4,11 +4,11 @@ import pytest
 
 from reelgate.components.common.errors import LostError
 from reelgate.components.common.files import file_hash
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
-from reelgate.components.release.recovery import losses, recover, write_off
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.recovery import losses, recover, write_off
+from reelgate.components.registry.registry import Registry
 from tests.helpers import add, reelgate
 
 
@@ -71,9 +71,9 @@ def test_a_pull_says_so_if_the_last_change_was_never_pushed(store, folder, tmp_p
     add(store, "b", folder, include=["*/002.mp4"])
     store.workspace.git("clone", ".", str(clone := tmp_path / "clone"))
     assert "The remote lacks the data" in reelgate("-C", clone, "pull", status=1).stderr
-    Workspace(clone).git("checkout", "HEAD~1", "--", "data")
+    WorkspaceDir(clone).git("checkout", "HEAD~1", "--", "data")
     reelgate("-C", clone, "pull")
-    assert len(Store(Workspace(clone)).current()) == 4
+    assert len(Store(WorkspaceDir(clone)).current()) == 4
 
 
 def test_what_is_given_up_leaves_the_data_and_can_be_added_again(store, folder):

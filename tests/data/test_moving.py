@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from reelgate.components.common.errors import ReelgateError, short_paths
+from reelgate.components.data.holdout_move import move
 from reelgate.components.data.leaks import units
-from reelgate.components.data.moving import move
 from tests.helpers import add, reelgate_json
 
 

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from reelgate.components.data.similar import same_footage
+from reelgate.components.data.near_duplicates import same_footage
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.fingerprint import fingerprint
 from tests.helpers import encode, talking

@@ -9,13 +9,13 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.data.naming import find_members
-from reelgate.components.data.purging import list_takedown, secure
+from reelgate.components.data.erasure import list_takedown, secure
+from reelgate.components.data.lookup import find_members
 from reelgate.components.data.signatures import Signatures, signature, signature_of
 from reelgate.components.data.takedown_plan import plan_takedown
 from reelgate.components.data.takedowns import Takedowns
+from reelgate.components.operations.takedown import carry_out
 from reelgate.components.video.crop import resized
-from reelgate.flows.takedown import carry_out
 from tests.helpers import FACES, add, all_frames, copies, encode, reelgate, reelgate_json, remux, video
 
 FOUR = ["*/00[0-3].mp4"]

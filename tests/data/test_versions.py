@@ -10,7 +10,7 @@ from reelgate.components.common.files import file_hash
 from reelgate.components.data import intake
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
-from reelgate.components.data.naming import identify
+from reelgate.components.data.lookup import identify
 from tests.helpers import FACES, FLOW, add
 
 

@@ -13,10 +13,10 @@ from PIL import Image
 from reelgate.components.common.compute import best_device
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.detectors.catalogue import CATALOGUE
-from reelgate.components.evaluation.book import ScoreBook
 from reelgate.components.evaluation.explanation import write_explanation
 from reelgate.components.evaluation.metrics import balanced_loss
-from reelgate.components.evaluation.running import run_model
+from reelgate.components.evaluation.run_model import run_model
+from reelgate.components.evaluation.score_cache import ScoreCache
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.grid import expand
@@ -51,7 +51,7 @@ def test_once_saved_it_gives_a_file_one_score_in_evaluation_prediction_and_servi
     workspace, videos = small
     *_, bundle, loaded = trained
     bundle.save(tmp_path)
-    evaluated = ScoreBook(tmp_path, ClipCache(workspace)).scores(videos[:2])
+    evaluated = ScoreCache(tmp_path, ClipCache(workspace)).scores(videos[:2])
     answers = [loaded.predict(Path(video.path)) for video in videos[:2]]
     assert [answer["score"] for answer in answers] == pytest.approx([row.score for row in evaluated], abs=1e-6)
     pool = Pool(tmp_path, "", 1, tmp_path)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from reelgate.components.evaluation.drift import compare
 from reelgate.components.evaluation.observations import Observation
-from reelgate.components.evaluation.operating import in_practice
+from reelgate.components.evaluation.operating_point import in_practice
 from reelgate.components.evaluation.scores import export_scores
 from reelgate.components.evaluation.slices import slices
 from tests.helpers import scored

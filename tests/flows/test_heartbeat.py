@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.parts import wait_for
 from reelgate.components.common.files import read_json, write_json
-from reelgate.flows import heartbeat
-from reelgate.flows.settings import ScheduleSettings
+from reelgate.components.operations import heartbeat
+from reelgate.components.settings.sections import ScheduleSettings
 from tests.helpers import reelgate, reelgate_json
 
 

@@ -16,7 +16,7 @@ from benchmarks.parts import REELGATE, listens, wait_for
 from benchmarks.toy import draw_pairs, toy_workspace
 from reelgate.components.common.servers import free_port
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 from tests.helpers import reelgate, reelgate_json
 
 BLOCK = """

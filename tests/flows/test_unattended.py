@@ -14,13 +14,13 @@ from reelgate.components.common.files import write_json
 from reelgate.components.common.lock import holder, locked
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import Registry
-from reelgate.flows import notifying
-from reelgate.flows.cleaning import clean
-from reelgate.flows.inbox import arrivals
-from reelgate.flows.params import ParamsFile
-from reelgate.flows.plan import fingerprint
-from reelgate.flows.settings import ScheduleSettings, read_settings
+from reelgate.components.operations import notifications
+from reelgate.components.operations.clean import clean
+from reelgate.components.operations.inbox import arrivals
+from reelgate.components.registry.registry import Registry
+from reelgate.components.settings.params import ParamsFile
+from reelgate.components.settings.plan import fingerprint
+from reelgate.components.settings.sections import ScheduleSettings, read_settings
 from reelgate.flows.watching import watch
 from tests.helpers import FACES, FLOW, add, reelgate, touch
 
@@ -69,17 +69,17 @@ def test_what_a_webhook_missed_comes_with_the_next_run(workspace, webhook):
     registry = Registry(workspace)
     registry.record("failure", None, "before its time")
     workspace.params.write_text(f"notify: {{webhook: '{webhook.url}', mute: Rollback}}")
-    notifying.enrol(workspace)
+    notifications.subscribe(workspace)
     registry.record("failure", None, "<!channel> & co")
     registry.record("rollback", "v1", "", replaced="v2")
     webhook.status = 500
-    notifying.deliver(workspace)
-    assert (notifying.undelivered(workspace), webhook.received) == (1, [])
+    notifications.deliver(workspace)
+    assert (notifications.undelivered(workspace), webhook.received) == (1, [])
 
     webhook.status = 200
     workspace.params.write_text("notify: [")  # a mistake here must not silence the report of it
     for _ in range(2):
-        notifying.deliver(workspace)
+        notifications.deliver(workspace)
     assert [(m["event"], m["message"], m["text"]) for m in webhook.received] == [
         ("failure", "<!channel> & co", "reelgate, ws: &lt;!channel&gt; &amp; co")
     ]
@@ -105,9 +105,9 @@ HOLDER = """
 import subprocess, sys, time
 from pathlib import Path
 from reelgate.components.common.lock import locked
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
-with locked(Workspace(Path(sys.argv[1])), "retrain"):
+with locked(WorkspaceDir(Path(sys.argv[1])), "retrain"):
     print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid, flush=True)
     time.sleep(600)
 """

@@ -1,7 +1,7 @@
 import pytest
 
 from reelgate.components.common.files import file_hash, write_text
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import pytest
 
 from benchmarks.gate import CASES, Case, passes, simulate
 from reelgate.components.evaluation.metrics import summarise
-from reelgate.components.evaluation.operating import OperatingPoint
+from reelgate.components.evaluation.operating_point import OperatingPoint
 from reelgate.components.evaluation.scores import row_for
-from reelgate.components.release.evidence import Evidence
-from reelgate.components.release.gate import decide
-from reelgate.components.release.policy import GateSettings
+from reelgate.components.gate.decision import decide
+from reelgate.components.gate.evidence import Evidence
+from reelgate.components.gate.policy import GateSettings
 from tests.helpers import scored, video
 
 HIGH, LOW = np.linspace(0.6, 0.9, 80), np.linspace(0.1, 0.4, 80)

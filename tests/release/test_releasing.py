@@ -8,10 +8,10 @@ import pytest
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic
 from reelgate.components.common.parallel import in_threads
-from reelgate.components.release.history import moment_of
-from reelgate.components.release.policy import GateSettings
-from reelgate.components.release.releasing import circumstances, lapse, promote, rollback, set_shadow
-from reelgate.flows.settings import Settings
+from reelgate.components.gate.policy import GateSettings
+from reelgate.components.gate.promotion import circumstances, lapse, promote, rollback, set_shadow
+from reelgate.components.registry.history import moment_of
+from reelgate.components.settings.sections import Settings
 from tests.helpers import reelgate, reelgate_json
 
 POLICY = Settings().policy
@@ -95,7 +95,7 @@ def test_promote_and_rollback_load_none_of_the_heavy_libraries(registry):
         arguments = [sys.executable, "-X", "importtime", "-m", "reelgate", "-C", registry.workspace.root, *command]
         imports = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
         loaded = {line.split("|")[-1].strip() for line in (imports + registry.workspace.log.read_text()).splitlines()}
-        assert "reelgate.components.release.policy" in loaded
+        assert "reelgate.components.gate.policy" in loaded
         assert not {"torch", "prefect", "ray", "bentoml", "scipy"} & loaded
 
 

@@ -5,12 +5,12 @@ import pytest
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.remote import Remote
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.policy import GateSettings
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.releasing import promote
-from reelgate.components.release.sharing import find_place, publish, pull, read_index
-from reelgate.flows.scaffold import init
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.gate.policy import GateSettings
+from reelgate.components.gate.promotion import promote
+from reelgate.components.operations.scaffold import init
+from reelgate.components.registry.registry import Registry
+from reelgate.components.registry.remote_copy import find_place, publish, pull, read_index
 from tests.helpers import reelgate
 
 
@@ -29,7 +29,7 @@ def shared(registry, tmp_path):
     force(registry, "v1")
     place = publish(registry)
     registry.workspace.git("clone", ".", str(tmp_path / "clone"))
-    pull(clone := Registry(Workspace(tmp_path / "clone")), place)
+    pull(clone := Registry(WorkspaceDir(tmp_path / "clone")), place)
     return place, clone
 
 
@@ -69,7 +69,7 @@ def test_two_workspaces_can_share_a_remote(registry, shared, tmp_path):
     remote = Remote(str(tmp_path / "remote"))
     assert find_place(remote) == shared[0]
     init(tmp_path / "other")
-    with_remote(other := Workspace(tmp_path / "other"), remote.url)
+    with_remote(other := WorkspaceDir(tmp_path / "other"), remote.url)
     shutil.copytree(registry.workspace.registry, other.registry)
     force(Registry(other), "v3")
     assert [read_index(place)["production"] for place in (publish(Registry(other)), shared[0])] == ["v3", "v1"]
@@ -88,7 +88,7 @@ def test_a_copy_does_not_publish_and_a_moved_workspace_takes_the_right_back(regi
     assert "does not publish" in reelgate("-C", copy, "promote", "v3", "--force", "--reason=a").stderr
     assert "replicas now serve v2" in reelgate("-C", root, "promote", "v2", "--force", "--reason=a").stderr
 
-    moved = Registry(Workspace(root.rename(tmp_path / "moved")))
+    moved = Registry(WorkspaceDir(root.rename(tmp_path / "moved")))
     force(moved, "v4")
     assert (publish(moved), read_index(place)["production"]) == (None, "v2")
     publish(moved, take_over=True)

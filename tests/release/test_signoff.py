@@ -6,13 +6,13 @@ import pytest
 
 from reelgate.components.common.files import write_text
 from reelgate.components.data.manifest import write_manifest
-from reelgate.components.release.briefing import brief
-from reelgate.components.release.evidence import Evidence
-from reelgate.components.release.history import periods_live
-from reelgate.components.release.judging import _contenders
-from reelgate.components.release.releasing import promote, rollback
-from reelgate.components.release.signoff import sign_off
-from reelgate.components.release.sufficiency import warning
+from reelgate.components.gate.evidence import Evidence
+from reelgate.components.gate.measurements import _contenders
+from reelgate.components.gate.promotion import promote, rollback
+from reelgate.components.gate.sample_size import warning
+from reelgate.components.gate.signoff import sign_off
+from reelgate.components.gate.summary import brief
+from reelgate.components.registry.history import periods_live
 from tests.helpers import reelgate, scored, video
 from tests.release.test_releasing import POLICY, decided, released
 

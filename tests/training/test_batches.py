@@ -8,8 +8,8 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.mix import chances, twinned
 from reelgate.components.training.batches import load_batch
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.gathering import _sure_rows, read, twin_shares
 from reelgate.components.training.sampler import Couple, Draw, Sampler
+from reelgate.components.training.training_set import _sure_rows, read, twin_shares
 from reelgate.components.video.clips import Clip
 from tests.helpers import talking, tiny
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from reelgate.components.inference.fusion import Scoring
 from reelgate.components.training.calibration import calibrate, fit
-from reelgate.components.training.faces import FaceTable
+from reelgate.components.training.face_table import FaceTable
 from reelgate.components.training.grid import Point
 from reelgate.components.training.selection import validation_figures
 from reelgate.components.training.thresholds import Real, best_threshold, threshold_across, threshold_for

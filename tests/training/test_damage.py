@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.toy import CRASHES, broken_decoder
-from reelgate.components.common.isolation import Crash, Worker, WorkerKilledError, in_processes
+from reelgate.components.common.worker_processes import Crash, Worker, WorkerKilledError, in_processes
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.training.jobs import CHECKPOINT, CURVE, LEARNED, OUTPUTS
 from reelgate.components.training.loop import train

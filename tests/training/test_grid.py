@@ -2,9 +2,9 @@ import pytest
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.settings.params import ParamsFile
+from reelgate.components.settings.plan import make_plan
 from reelgate.components.training.grid import expand, inputs_of
-from reelgate.flows.params import ParamsFile
-from reelgate.flows.plan import make_plan
 
 FLAGSHIP = CATALOGUE["icapsnet-tsf"]
 

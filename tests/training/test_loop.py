@@ -18,7 +18,7 @@ from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import LEARNED
-from reelgate.components.training.loading import LEAST_CORES, Batches, Loader, Step
+from reelgate.components.training.loader import LEAST_CORES, Batches, Loader, Step
 from reelgate.components.training.loop import train
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs, run_sweep

@@ -7,7 +7,7 @@ import torch
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.training.features import make_room
-from reelgate.components.training.sweep import hopeless, make_jobs, run_sweep
+from reelgate.components.training.sweep import make_jobs, run_sweep, to_stop_early
 from tests.helpers import tiny_grid, touch
 
 
@@ -41,7 +41,7 @@ def test_only_trials_clearly_behind_their_own_stream_are_stopped():
             t.key: SimpleNamespace(examples=examples, curve=[{"val_auc": a} for a in reached.get(t.key, [0.6])])
             for t in trainings
         }
-        return [hopeless(order, jobs, dict.fromkeys(jobs, 2)) for order in (trainings, trainings[::-1])]
+        return [to_stop_early(order, jobs, dict.fromkeys(jobs, 2)) for order in (trainings, trainings[::-1])]
 
     assert stopped(100) == [{spatial[2].key}] * 2
     assert stopped(12) == [set()] * 2  # too few videos to be sure

@@ -1,5 +1,8 @@
+import json
+import os
 import shutil
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -8,10 +11,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.parts import served
 from benchmarks.toy import broken_decoder
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.layers.trunks import Trunk, TrunkSpec
 from reelgate.demo.footage import write_pair
-from tests.helpers import reelgate_json
+from tests.helpers import reelgate
 from tests.whole.browser import TOKEN
 
 # A network namespace with loopback alone, in which every attempt to connect is recorded.
@@ -21,9 +24,19 @@ TRACED = ["strace", "--follow-forks", "--seccomp-bpf", "-qq", "--trace=connect,b
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    """The demo's result and workspace. Tests that change a workspace take a copy."""
-    folder = tmp_path_factory.mktemp("demo")
-    (folder / "home").mkdir()
+    """The demo's result and workspace. Tests that change a workspace take a copy.
+
+    REELGATE_DEMO names a folder in which it is kept between runs, which saves minutes while working on one test.
+    """
+    folder = Path(os.environ.get("REELGATE_DEMO") or tmp_path_factory.mktemp("demo"))
+    if not (folder / "result.json").exists():
+        run_demo(folder)
+    result, trace = json.loads((folder / "result.json").read_text()), folder / "trace"
+    return SimpleNamespace(root=folder / "a space", result=result, home=folder / "home", trace=trace.exists() and trace)
+
+
+def run_demo(folder):
+    (folder / "home").mkdir(parents=True, exist_ok=True)
     Trunk(TrunkSpec.of("resnet18.a1_in1k", 8), pretrained=True)  # the one download
     watch = [*SEALED, *TRACED, str(folder / "trace")]
     if not all(map(shutil.which, ["unshare", "strace"])) or subprocess.run([*watch, "true"]).returncode:
@@ -37,9 +50,8 @@ def demo(tmp_path_factory):
         "NO_PROXY": "",
     }
     variables |= {"ALL_PROXY": "socks5://127.0.0.1:7", "RAY_ADDRESS": "127.0.0.1:7", "MPLBACKEND": "module://notebook"}
-    result = reelgate_json("demo", folder / "a space", before=watch, **variables)
-    return SimpleNamespace(
-        root=folder / "a space", result=result, home=folder / "home", trace=watch and folder / "trace"
+    (folder / "result.json").write_text(
+        reelgate("demo", folder / "a space", "--json", before=watch, **variables).stdout
     )
 
 
@@ -51,7 +63,7 @@ def copy(demo, tmp_path):
 @pytest.fixture(scope="module")
 def console(demo, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
-    workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
+    workspace = WorkspaceDir.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
     workspace.params.write_text(settings)
     for number in (700, 701):
         write_pair(folder / "new", number)

@@ -11,12 +11,12 @@ from benchmarks.parts import wait_for
 from benchmarks.toy import variant
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
-from reelgate.components.release.judging import judge
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.releasing import _go_live, promote, rollback, set_shadow
+from reelgate.components.gate.measurements import judge
+from reelgate.components.gate.promotion import _go_live, promote, rollback, set_shadow
+from reelgate.components.registry.registry import Registry
+from reelgate.components.settings.sections import read_settings
 from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
-from reelgate.flows.settings import read_settings
 from reelgate.flows.watching import watch
 from tests.helpers import add, all_frames, reelgate, talking, touch
 from tests.whole.browser import TOKEN, look, needs_chromium, upload

@@ -7,10 +7,10 @@ import httpx
 from benchmarks.parts import REELGATE, served, wait_for
 from benchmarks.toy import variant
 from reelgate.components.common.files import file_hash
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 from tests.helpers import add, encode, reelgate, reelgate_json, remux, talking
 
 
@@ -19,7 +19,7 @@ def kinds(root):
 
 
 def test_a_takedown_reaches_review_and_replicas_and_the_team_is_told(copy, tmp_path, webhook):
-    workspace, replica = Workspace.open(copy), tmp_path / "replica"
+    workspace, replica = WorkspaceDir.open(copy), tmp_path / "replica"
     settings = "serving: {workers: 1, keep_footage: true, random_share: 1}\n"
     workspace.params.write_text(settings + f"notify: {{webhook: '{webhook.url}', reports_url: 'https://a.example/r'}}")
     Dvc(workspace).run("remote", "add", "--default", "shared", str(tmp_path / "remote"))
@@ -56,14 +56,14 @@ def test_after_git_clean_the_loss_is_noticed_and_there_is_a_way_forward(copy, dr
     assert "--accept-loss" in reelgate("-C", copy, "recover", status=1).stderr
 
     reelgate("-C", copy, "recover", "--accept-loss")
-    assert add(Store(workspace := Workspace.open(copy)), "a", drawn).version.name == "d3"
+    assert add(Store(workspace := WorkspaceDir.open(copy)), "a", drawn).version.name == "d3"
     status = reelgate_json("-C", copy, "status")
     assert (status["production"], status["warnings"]) == (None, [])
     assert Registry(workspace).read()["history"][:-1] == history
 
 
 def test_with_a_remote_everything_comes_back_and_the_right_to_publish_is_taken_again(copy, tmp_path):
-    Dvc(Workspace.open(copy)).run("remote", "add", "--default", "shared", str(tmp_path / "remote"))
+    Dvc(WorkspaceDir.open(copy)).run("remote", "add", "--default", "shared", str(tmp_path / "remote"))
     assert "replicas now serve v1" in reelgate("-C", copy, "push").stderr
     subprocess.run(["git", "clean", "-xfdq"], cwd=copy, check=True)
     assert "All is whole. Production: v1" in reelgate("-C", copy, "recover").stdout
@@ -74,7 +74,7 @@ def test_with_a_remote_everything_comes_back_and_the_right_to_publish_is_taken_a
 
 
 def test_two_promotions_at_once_make_one_decision(copy):
-    registry = Registry(Workspace.open(copy))
+    registry = Registry(WorkspaceDir.open(copy))
     version, before = variant(registry.workspace, threshold=0.51), len(registry.read()["history"])
     registry.workspace.params.write_text("gate: {auc_margin: 0.3}")
     command = [*REELGATE, "-C", copy, "promote", version]

@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.toy import variant
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.demo.footage import write_pair
 from tests.helpers import encode, reelgate, reelgate_json, talking
 
@@ -99,5 +99,5 @@ def test_robustness(copy, tmp_path):
 
 
 def test_the_methods_that_a_model_of_format_1_saw_are_found_in_the_data_versions(copy):
-    version = variant(Workspace.open(copy), methods=None)
+    version = variant(WorkspaceDir.open(copy), methods=None)
     assert list(reelgate_json("-C", copy, "evaluate", version, "--on", "drawn")["novelty"]) == ["seen"]

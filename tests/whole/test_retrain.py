@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.toy import variant
 from reelgate.components.common.files import read_json
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from tests.helpers import all_frames, encode, reelgate, reelgate_json, talking
 
@@ -20,7 +20,7 @@ def ran(result):
 def test_only_what_changed_runs_again(copy):
     again = reelgate_json("-C", copy, "retrain")
     assert (ran(again), again["model"], again["promoted"]) == (set(), "v1", False)
-    dvc = Dvc(Workspace.open(copy))
+    dvc = Dvc(WorkspaceDir.open(copy))
     assert "up to date" in dvc.run("status")
 
     dvc.run("remote", "add", "-d", "backup", str(copy.parent / "remote"))
@@ -43,7 +43,7 @@ def test_only_what_changed_runs_again(copy):
 
 
 def test_gate_and_compare_judge_without_promoting_and_a_deleted_cache_changes_nothing(copy, tmp_path):
-    workspace = Workspace.open(copy)
+    workspace = WorkspaceDir.open(copy)
     (folder := tmp_path / "faceless/test/fake").mkdir(parents=True)
     encode(folder / "blank.mp4", [frame * 0 for frame in talking(0, 3)])
     reelgate("-C", copy, "data", "add", "drawn", tmp_path / "faceless")
@@ -83,7 +83,7 @@ def test_dvc_notices_a_change_of_code(copy):
     code = link.resolve()
     link.unlink()
     link.symlink_to(shutil.copytree(code, copy.parent / "flows"))
-    dvc = Dvc(Workspace.open(copy))
+    dvc = Dvc(WorkspaceDir.open(copy))
     assert "up to date" in dvc.run("status", "plan")
     (copy.parent / "flows/stages.py").write_text("")
     assert "modified" in dvc.run("status", "plan")
@@ -93,7 +93,7 @@ def test_a_leak_stops_the_run_and_once_accepted_bars_the_best_of_two_detectors(t
     rows = list(csv.DictReader(reelgate("-C", toy, "data", "show", "first", "--csv").stdout.splitlines()))
     trained = next(row for row in rows if row["split"] == "train" and row["label"] == "real")
     (folder := tmp_path / "own/test/real").mkdir(parents=True)
-    encode(folder / "copy.mp4", all_frames(Workspace(toy).video(trained["id"])))
+    encode(folder / "copy.mp4", all_frames(WorkspaceDir(toy).video(trained["id"])))
     reelgate("-C", toy, "data", "add", "own", tmp_path / "own")
 
     both = ["--detector=mesonet", "--detector=durall", "--set=size=32", "--set=samples=2", "--set=training.epochs=2"]
@@ -117,7 +117,7 @@ def test_evaluation_leaves_out_what_the_model_has_seen_even_after_that_data_is_r
     rows = reelgate_json("-C", copy, "data", "show", "drawn")["rows"]
     trained = next(row for row in rows if row["split"] == "train")
     (folder := tmp_path / "held/real").mkdir(parents=True)
-    encode(folder / "seen.mp4", all_frames(Workspace(copy).video(trained["id"])))
+    encode(folder / "seen.mp4", all_frames(WorkspaceDir(copy).video(trained["id"])))
     encode(folder / "new.mp4", talking(999, 24))
     reelgate("-C", copy, "data", "remove", "drawn")
     reelgate("-C", copy, "data", "add", "held", folder, "--role", "holdout")

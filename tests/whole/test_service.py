@@ -15,13 +15,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.parts import Server, listens, served, wait_for
 from benchmarks.toy import CRASHES, HANGS, broken_decoder, variant
 from reelgate.components.common.servers import answers, free_port
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.policy import GateSettings
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.releasing import promote, rollback, set_shadow
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.gate.policy import GateSettings
+from reelgate.components.gate.promotion import promote, rollback, set_shadow
+from reelgate.components.operations.drift_check import monitor
+from reelgate.components.registry.registry import Registry
+from reelgate.components.settings.sections import read_settings
 from reelgate.components.video.drawing import write_video
-from reelgate.flows.monitoring import monitor
-from reelgate.flows.settings import read_settings
 from reelgate.serving.pool import Asked, Pool
 from tests.helpers import reelgate, reelgate_json, talking
 from tests.whole.conftest import SEALED
@@ -30,7 +30,7 @@ from tests.whole.conftest import SEALED
 @pytest.fixture(scope="module")
 def service(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    workspace = Workspace.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
+    workspace = WorkspaceDir.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
     shutil.rmtree(workspace.traffic)  # the demo's
     workspace.params.write_text("serving: {workers: 2, queue: 1, timeout_seconds: 8, hosts: proxy.example}")
     (scratch := folder / "tmp").mkdir()

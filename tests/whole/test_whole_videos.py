@@ -10,10 +10,10 @@ from safetensors.torch import load_file, save_file
 from benchmarks.toy import CRASHES, broken_decoder
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
-from reelgate.components.evaluation.book import ScoreBook
+from reelgate.components.evaluation.score_cache import ScoreCache
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.video.clips import read_clips
@@ -50,18 +50,18 @@ def test_evaluate_decides_as_predict_does_and_matches_segments_with_periods(pred
     fake = partly_fake(tmp_path / "a.mp4", 8, (5, 8))
     partly_fake(tmp_path / "b.mp4", 4, seed=901)
     (tmp_path / "list.csv").write_text("path,label,method,fake_periods\na.mp4,fake,splice,5-8\nb.mp4,real,,")
-    add(Store(Workspace.open(copy)), "new", tmp_path / "list.csv", "holdout")
+    add(Store(WorkspaceDir.open(copy)), "new", tmp_path / "list.csv", "holdout")
     result = reelgate_json("-C", copy, "evaluate", "--on", "new")
     assert (result["segments"]["found"], result["segments"]["overlap"] > 0.7) == (1, True)
     with open(result["scores"]) as table:  # noqa: PTH123
         assert float(next(csv.DictReader(table))["score"]) == pytest.approx(predictor.predict(fake)["score"], abs=1e-6)
     assert "\nsplice  1 " in reelgate("-C", copy, "evaluate", "--on", "new").stdout
 
-    shutil.rmtree((workspace := Workspace(copy)).cache / "scores")
+    shutil.rmtree((workspace := WorkspaceDir(copy)).cache / "scores")
     (stored := workspace.video(file_hash(fake))).unlink()
     stored.write_bytes(fake.read_bytes()[:100])
     with pytest.raises(ReelgateError, match="is damaged. Run 'reelgate recover'"):
-        ScoreBook(copy / MODEL, ClipCache(workspace)).scores(Store(workspace).current())
+        ScoreCache(copy / MODEL, ClipCache(workspace)).scores(Store(workspace).current())
 
 
 def test_a_folder_is_scored_past_a_crash_and_not_scored_twice(copy, drawn, tmp_path):
@@ -89,7 +89,7 @@ def test_a_model_that_scores_otherwise_or_does_not_fit_is_refused(demo, tmp_path
     folder = shutil.copytree(demo.root / MODEL, tmp_path / "model", copy_function=shutil.copyfile)
     (folder / "probe.json").write_text(json.dumps({"score": 2}))
     with pytest.raises(ReelgateError, match="scores its probe .* here, and 2 where it was made"):
-        ScoreBook(folder, ClipCache(Workspace(tmp_path)))
+        ScoreCache(folder, ClipCache(WorkspaceDir(tmp_path)))
     weights = load_file(demo.root / MODEL / "weights.safetensors")
     save_file({name.replace("conv1", "stem"): value for name, value in weights.items()}, folder / "weights.safetensors")
     with pytest.raises(ReelgateError, match="do not fit the network.*conv1.*Install the versions"):

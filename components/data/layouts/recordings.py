@@ -14,7 +14,7 @@ import numpy as np
 from reelgate.components.common.errors import UnreadableError
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.data.layouts.words import Clarity, class_named
-from reelgate.components.data.similar import describe
+from reelgate.components.data.near_duplicates import describe
 from reelgate.components.video.fingerprint import thumbnail
 from reelgate.components.video.stills import Still
 

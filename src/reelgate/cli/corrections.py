@@ -12,7 +12,7 @@ from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.lock import locked
 from reelgate.components.common.progress import say
 from reelgate.components.data.manifest import of_dataset
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 
 if TYPE_CHECKING:
     from reelgate.components.data.takedown_plan import Plan
@@ -48,7 +48,7 @@ def relabel(
 ) -> None:
     """Correct a video's label, as a new data version."""
     with changing(context, "data relabel", wait) as store:
-        from reelgate.components.data.naming import identify
+        from reelgate.components.data.lookup import identify
 
         content_id = identify(videos := store.current(), file)
         wrong = next((video for video in videos if video.id == content_id and video.label != label), None)
@@ -72,9 +72,9 @@ def move(
 ) -> None:
     """Take whole groups from a holdout into training. The rest stays the holdout."""
     with changing(context, "data move", wait) as store:
-        from reelgate.components.data import moving
+        from reelgate.components.data import holdout_move
 
-        moved = moving.move(store, holdout, share, method or ())
+        moved = holdout_move.move(store, holdout, share, method or ())
         words = f"{count(moved.videos, 'video')} went from '{holdout}' to '{moved.dataset}'"
         Registry(store.workspace).record("move", None, words + (f": {reason}" if reason else ""), dataset=holdout)
     if json:
@@ -99,7 +99,7 @@ def purge(
     """Erase footage from every data version, cache, remote and review, and refuse it from then on."""
     store = open_store(context)
     from reelgate.components.data.takedown_plan import plan_takedown
-    from reelgate.flows import takedown
+    from reelgate.components.operations import takedown
 
     registry = Registry(store.workspace)
     with locked(store.workspace, "data purge", wait):

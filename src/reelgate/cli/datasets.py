@@ -49,10 +49,10 @@ def add(
 ) -> None:
     """Add a dataset, or more videos to one, as a new data version."""
     store = open_store(context)
-    from reelgate.components.data.adding import add_dataset
+    from reelgate.components.data.add_dataset import add_dataset
     from reelgate.components.data.layouts.listing import Request
-    from reelgate.components.release import sufficiency
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.gate import sample_size
+    from reelgate.components.settings.sections import read_settings
 
     policy = read_settings(store.workspace).policy
     shares = {"train": 1 - val_share - test_share, "val": val_share, "test": test_share}
@@ -70,7 +70,7 @@ def add(
         )
         added = add_dataset(store, request, role, ignore_given=split == "groups", shares=shares, dry_run=dry_run)
     everything = [*(video for video in store.current() if video.dataset != name), *added.videos]
-    if too_small := sufficiency.warning(everything, policy, test_share):
+    if too_small := sample_size.warning(everything, policy, test_share):
         added.notes.append(too_small)
     videos, version = (
         (of_dataset(store.as_audited(), name), added.version.name) if added.version else (added.videos, None)
@@ -121,17 +121,17 @@ def validate(context: typer.Context, name: str, wait: Wait = False, json: AsJson
     store = open_store(context)
     workspace, everything = store.workspace, store.current()
     videos = of_dataset(everything, name)
-    from reelgate.components.data import auditing
+    from reelgate.components.data import audit_run
     from reelgate.components.data.clip_cache import ClipCache
     from reelgate.components.data.findings import page as page_of
     from reelgate.components.data.measures import measure
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.settings.sections import read_settings
 
     settings = read_settings(workspace)
     clips = ClipCache(workspace, settings.sweep)
     with locked(workspace, "data validate", wait):
         store.mend()
-        audit = auditing.audit_and_report(clips, everything, measure(videos, clips, []), settings.audit, name)
+        audit = audit_run.audit_and_report(clips, everything, measure(videos, clips, []), settings.audit, name)
     page = page_of(workspace, name)
     if json:
         output.as_json({"ok": not audit.blocking, "findings": [asdict(f) for f in audit.findings], "report": str(page)})
@@ -146,8 +146,8 @@ def validate(context: typer.Context, name: str, wait: Wait = False, json: AsJson
 def where_used(context: typer.Context, file: VideoName, json: AsJson = False) -> None:
     """Name each model that was trained or validated on a video."""
     store = open_store(context)
-    from reelgate.components.release import lineage
-    from reelgate.components.release.registry import Registry
+    from reelgate.components.registry import lineage
+    from reelgate.components.registry.registry import Registry
 
     registry = Registry(store.workspace)
     used = lineage.where_used(registry, content_id := lineage.identify_used(registry, file))
@@ -180,7 +180,7 @@ def versions(context: typer.Context, json: AsJson = False) -> None:
 @contextmanager
 def changing(context: typer.Context, purpose: str, wait: bool) -> Iterator["Store"]:
     store = open_store(context)
-    from reelgate.components.data.purging import secure
+    from reelgate.components.data.erasure import secure
 
     with locked(store.workspace, purpose, wait):
         secure(store)

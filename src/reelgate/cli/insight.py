@@ -7,7 +7,7 @@ import typer
 
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson, Wait
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 
 STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
 
@@ -33,9 +33,9 @@ def study(
     """Run a cross-validated experiment, and write a page about it. Run it again to go on after a stop."""
     workspace = output.enter(context.obj)
     from reelgate.components.common.pages import figure
+    from reelgate.components.operations.study import run_study
+    from reelgate.components.settings.params import ParamsFile
     from reelgate.components.studies.design import Options
-    from reelgate.flows.params import ParamsFile
-    from reelgate.flows.study import run_study
 
     file = ParamsFile(workspace.params)
     if preset:

@@ -9,11 +9,11 @@ from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.pages import figure
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.signoff import sign_off
+from reelgate.components.gate.signoff import sign_off
+from reelgate.components.registry.registry import Registry
 
 if TYPE_CHECKING:
-    from reelgate.flows.settings import Settings
+    from reelgate.components.settings.sections import Settings
 
 MEASURES = {"auc": "AUC", "recall": "recall", "false_positive_rate": "false positives"}
 
@@ -22,10 +22,10 @@ def gate(context: typer.Context, model: Annotated[str, typer.Argument(help=MODEL
     """Put a model before the gate, and say whether it may ship. Nothing is promoted."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
-    from reelgate.components.release.releasing import at_the_gate
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.gate.promotion import gate_lock
+    from reelgate.components.settings.sections import read_settings
 
-    with at_the_gate(registry):
+    with gate_lock(registry):
         decision = judge(registry, version, read_settings(registry.workspace))
     summary, report = sign_off(registry.read(), version), str(registry.report(version))
     if json:
@@ -51,11 +51,11 @@ def compare(
     if len(versions := list(dict.fromkeys(map(registry.resolve, models)))) < 2:
         raise ReelgateError(f"That names only {versions[0]}. Name two models, as in 'reelgate compare v1 v2'.")
     from reelgate.components.data.clip_cache import ClipCache
-    from reelgate.components.release import comparing
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.reports import model_comparison
+    from reelgate.components.settings.sections import read_settings
 
     clips = ClipCache(registry.workspace, read_settings(registry.workspace).sweep)
-    result = comparing.compare(registry, versions, dataset, clips)
+    result = model_comparison.compare(registry, versions, dataset, clips)
     if json:
         return output.as_json(result)
     output.line(f"On {count(result['videos'], 'video')} of {', '.join(result['datasets'])}, with 95% intervals", "bold")
@@ -65,10 +65,10 @@ def compare(
 
 def judge(registry: Registry, version: str, settings: "Settings") -> dict[str, Any]:
     from reelgate.components.data.clip_cache import ClipCache
-    from reelgate.components.release import judging
-    from reelgate.components.release.reporting import publish_report
+    from reelgate.components.gate import measurements
+    from reelgate.components.reports.model_report import publish_report
 
-    decision = judging.judge(registry, version, settings.policy, ClipCache(registry.workspace, settings.sweep))
+    decision = measurements.judge(registry, version, settings.policy, ClipCache(registry.workspace, settings.sweep))
     publish_report(registry, version, settings.operating_point)
     return decision
 

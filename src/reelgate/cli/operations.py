@@ -9,7 +9,7 @@ from reelgate.cli import output
 from reelgate.cli.output import AsJson, Wait
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import locked
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 
 STYLES = {"ok": "", "warning": "yellow", "problem": "red"}
 
@@ -22,15 +22,16 @@ def schedule(
 ) -> None:
     """Re-evaluate, retrain and look for drift at the times in params.yaml."""
     workspace = output.enter(context.obj)
-    from reelgate.flows import heartbeat, scheduling
+    from reelgate.components.operations import heartbeat
+    from reelgate.flows import deployments
 
     if check:
         if not (health := heartbeat.health(workspace)) or not health["alive"]:
             raise ReelgateError(" ".join(health["problems"] if health else []) or "No schedule is running. Start it.")
         return output.line(f"The schedule is alive, and was last heard from at {health['seen']}")
     if now:
-        return scheduling.run_now(workspace, now)
-    scheduling.schedule(workspace, port)
+        return deployments.run_now(workspace, now)
+    deployments.schedule(workspace, port)
 
 
 def push(
@@ -41,9 +42,9 @@ def push(
     """Send the data and the registry to the DVC remote."""
     workspace = output.enter(context.obj)
     from reelgate.components.data.dvc import Dvc
-    from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
-    from reelgate.components.release.sharing import publish
-    from reelgate.flows.takedown import push_data
+    from reelgate.components.operations.takedown import push_data
+    from reelgate.components.registry.publisher import NOT_PUBLISHER, publishes
+    from reelgate.components.registry.remote_copy import publish
 
     Dvc(workspace).require_remote()
     place = publish(Registry(workspace), take_over, hasty=True)
@@ -63,18 +64,18 @@ def pull(
     """Fetch the data and the registry from the DVC remote, as after a git clone."""
     workspace = output.enter(context.obj)
     from reelgate.components.data.dvc import Dvc
-    from reelgate.components.data.purging import erase_files
+    from reelgate.components.data.erasure import erase_files
     from reelgate.components.data.takedowns import Takedowns
-    from reelgate.components.release import sharing
-    from reelgate.components.release.custody import exchange_takedowns
-    from reelgate.components.release.warnings import missing
-    from reelgate.flows.scaffold import link_code
+    from reelgate.components.operations.scaffold import link_code
+    from reelgate.components.registry import remote_copy
+    from reelgate.components.registry.takedown_records import exchange_takedowns
+    from reelgate.components.registry.warnings import missing
 
     (dvc := Dvc(workspace)).require_remote()
     with locked(workspace, "pull", wait):
         link_code(workspace)
-        if place := sharing.place_of(workspace):
-            sharing.pull(Registry(workspace), place.hasty(), force)
+        if place := remote_copy.place_of(workspace):
+            remote_copy.pull(Registry(workspace), place.hasty(), force)
             exchange_takedowns(workspace, place.hasty(), send=False)
         try:
             dvc.run("pull", "--allow-missing")
@@ -97,8 +98,8 @@ def recover(
 ) -> None:
     """Bring back missing or damaged data and models from the cache, the remote and your originals."""
     registry = Registry(workspace := output.enter(context.obj))
-    from reelgate.components.release import recovery
-    from reelgate.flows.scaffold import link_code
+    from reelgate.components.operations.scaffold import link_code
+    from reelgate.components.registry import recovery
 
     with locked(workspace, "recover", wait):
         link_code(workspace)
@@ -124,10 +125,10 @@ def clean(
 ) -> None:
     """Remove old caches and trials. Models, data and the history stay."""
     workspace = output.enter(context.obj)
-    from reelgate.flows import cleaning
+    from reelgate.components.operations import clean
 
     with locked(workspace, "clean", wait):
-        freed = cleaning.clean(workspace, days, dry_run)
+        freed = clean.clean(workspace, days, dry_run)
     if json:
         return output.as_json({"bytes": freed, "removed": not dry_run})
     output.table(["", "MiB"], ([kind, f"{size / 2**20:,.0f}"] for kind, size in freed.items()))
@@ -140,7 +141,7 @@ def doctor(context: typer.Context, json: AsJson = False) -> None:
         workspace = output.enter(context.obj)
     except ReelgateError:
         workspace = None
-    from reelgate.flows.doctor import examine
+    from reelgate.components.operations.doctor import examine
 
     checks = []
     for check in examine(workspace):

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reelgate.components.common import progress
-from reelgate.components.common.workspace import Workspace
+from reelgate.components.common.workspace import WorkspaceDir
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 Wait = Annotated[bool, typer.Option("--wait", help="If the workspace is in use, wait for it.")]
@@ -24,9 +24,9 @@ results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 log_file: Path | None = None
 
 
-def enter(folder: Path) -> Workspace:
+def enter(folder: Path) -> WorkspaceDir:
     """Open the workspace. From here on, only `results` and `progress` reach the user."""
-    workspace = Workspace.open(folder)
+    workspace = WorkspaceDir.open(folder)
     log_to(workspace.log)
     return workspace
 

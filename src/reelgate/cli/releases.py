@@ -12,9 +12,9 @@ from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.pages import figure
 from reelgate.components.common.progress import say
-from reelgate.components.release.history import in_words, last_release, moment_of, until
-from reelgate.components.release.registry import Registry
-from reelgate.components.release.signoff import standing
+from reelgate.components.gate.signoff import standing
+from reelgate.components.registry.history import in_words, last_release, moment_of, until
+from reelgate.components.registry.registry import Registry
 
 
 def models(context: typer.Context, json: AsJson = False) -> None:
@@ -55,16 +55,16 @@ def promote(
         raise ReelgateError("--force needs --reason TEXT, which is kept in the history.")
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
-    from reelgate.components.release import releasing
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.gate import promotion
+    from reelgate.components.settings.sections import read_settings
 
     settings = read_settings(registry.workspace)
-    with nullcontext() if force else releasing.at_the_gate(registry):
+    with nullcontext() if force else promotion.gate_lock(registry):
         settled = force or (state := registry.read())["production"] == version
-        if not settled and (lapsed := releasing.lapse(registry, state, version, settings.policy)):
+        if not settled and (lapsed := promotion.lapse(registry, state, version, settings.policy)):
             say(f"The gate looks at {version}, since {lapsed}")
             judge(registry, version, settings)
-        made = releasing.promote(registry, version, settings.policy, reason if force else None)
+        made = promotion.promote(registry, version, settings.policy, reason if force else None)
     event, promoted = made or last_release(registry.read()["history"]) or {}, bool(made)
     if json:
         output.as_json(
@@ -84,9 +84,9 @@ def rollback(
 ) -> None:
     """Withdraw the production model, and bring back the one before it."""
     registry = Registry(output.enter(context.obj))
-    from reelgate.components.release import releasing
+    from reelgate.components.gate import promotion
 
-    event = releasing.rollback(registry, reason)
+    event = promotion.rollback(registry, reason)
     if json:
         output.as_json({"model": event["model"], "withdrawn": event["replaced"]})
     else:
@@ -99,9 +99,9 @@ def shadow(
 ) -> None:
     """Let a candidate score live traffic beside production, deciding nothing."""
     registry = Registry(output.enter(context.obj))
-    from reelgate.components.release import releasing
+    from reelgate.components.gate import promotion
 
-    releasing.set_shadow(registry, version := None if model.lower() == "off" else registry.resolve(model))
+    promotion.set_shadow(registry, version := None if model.lower() == "off" else registry.resolve(model))
     output.line(f"{version} runs in shadow. 'reelgate status' counts its disagreements" if version else "No shadow")
     _publish(registry)
 
@@ -109,9 +109,9 @@ def shadow(
 def status(context: typer.Context, json: AsJson = False) -> None:
     """Say what is live, and what needs attention."""
     workspace = output.enter(context.obj)
-    from reelgate.flows import overview
+    from reelgate.components.operations import status
 
-    found = overview.status(workspace)
+    found = status.status(workspace)
     if json:
         return output.as_json({"model": found["production"], **found})
     if release := found["release"]:
@@ -168,8 +168,8 @@ def audit(
     """Write a folder with a model's card, data, settings, scores and history."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
-    from reelgate.components.release.audit import write_audit
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.reports.audit_folder import write_audit
+    from reelgate.components.settings.sections import read_settings
 
     folder = (folder or registry.report(version).with_name("audit")).resolve()
     write_audit(registry, version, read_settings(registry.workspace).operating_point, folder)
@@ -185,17 +185,17 @@ def _schedule(health: dict[str, Any] | None) -> str | None:
 
 
 def _publish(registry: Registry) -> None:
-    from reelgate.components.release.custody import flag_production
-    from reelgate.components.release.opening import renew_openings
-    from reelgate.components.release.publisher import NOT_PUBLISHER, publishes
-    from reelgate.components.release.sharing import publish
+    from reelgate.components.registry.publisher import NOT_PUBLISHER, publishes
+    from reelgate.components.registry.remote_copy import publish
+    from reelgate.components.registry.takedown_records import flag_production
+    from reelgate.components.reports.gate_header import renew_gate_headers
 
-    renew_openings(registry)
+    renew_gate_headers(registry)
     if warning := flag_production(registry):
-        from reelgate.flows import notifying
+        from reelgate.components.operations import notifications
 
         say(warning, "yellow")
-        notifying.deliver(registry.workspace)
+        notifications.deliver(registry.workspace)
     try:
         if not publish(registry, hasty=True) and not publishes(registry.workspace):
             say(f"That holds for this workspace alone. {NOT_PUBLISHER}", "yellow")

@@ -9,7 +9,7 @@ from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.progress import say, track
 from reelgate.components.common.tables import row_writer
-from reelgate.components.release.registry import Registry
+from reelgate.components.registry.registry import Registry
 
 COLUMNS = ["file", "verdict", "score", "threshold", "model", "segments", "seconds", "longest_gap", "reason", "error"]
 
@@ -25,7 +25,7 @@ def predict(
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
     if len(files) > 1 or Path(files[0]).is_dir():
-        from reelgate.components.common.isolation import warm_up
+        from reelgate.components.common.worker_processes import warm_up
 
         warm_up("reelgate.components.inference.batch")
     from reelgate.components.inference.batch import files_in, predict_all
@@ -61,13 +61,13 @@ def evaluate(
     """Score a model on a holdout, or on a dataset's test split."""
     workspace = output.enter(context.obj)
     from reelgate.components.common.pages import figure
-    from reelgate.flows import reevaluate
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.operations import evaluation
+    from reelgate.components.settings.sections import read_settings
 
-    result = reevaluate.evaluate(workspace, model, dataset, read_settings(workspace), robustness)
+    result = evaluation.evaluate(workspace, model, dataset, read_settings(workspace), robustness)
     if json:
         return output.as_json(result)
-    figures = "".join(f"{name} {figure(*found)}, " for name, found in reevaluate.headlines(result).items())
+    figures = "".join(f"{name} {figure(*found)}, " for name, found in evaluation.headlines(result).items())
     output.line(
         f"{result['model']} on {dataset}: {figures}{result['videos']} videos, {result['abstained']} abstained", "bold"
     )

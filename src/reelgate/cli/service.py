@@ -8,8 +8,8 @@ import typer
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.release.registry import Registry
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.registry.registry import Registry
 
 
 def serve(
@@ -22,15 +22,15 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the production model and the console: POST /predict, GET /readyz."""
-    from reelgate.flows.settings import Settings, read_settings
+    from reelgate.components.settings.sections import Settings, read_settings
     from reelgate.serving.process import serving
     from reelgate.serving.settings import Setup, replica_home
 
     if follow:
-        (home := Workspace(replica_home())).state.mkdir(parents=True, exist_ok=True)
+        (home := WorkspaceDir(replica_home())).state.mkdir(parents=True, exist_ok=True)
         home.prepare_environment()
         output.log_to(home.log)
-        settings = read_settings(here) if (here := Workspace(context.obj)).params.exists() else Settings()
+        settings = read_settings(here) if (here := WorkspaceDir(context.obj)).params.exists() else Settings()
         follow = follow if "://" in follow else str(Path(follow).resolve())
         if "://" in follow and not follow.startswith("s3://"):
             raise ReelgateError(f"--follow {follow}: give an s3:// address or a folder.")
@@ -58,7 +58,7 @@ def build(
     """Pack a model and the service as a Bento."""
     registry = Registry(output.enter(context.obj))
     version = registry.resolve(model)
-    from reelgate.flows.settings import read_settings
+    from reelgate.components.settings.sections import read_settings
     from reelgate.serving.bento import build_bento
 
     folder = (folder or Path(f"bento-{version}")).resolve()

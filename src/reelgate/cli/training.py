@@ -12,7 +12,7 @@ from reelgate.cli.output import AsJson, Wait
 
 def init(context: typer.Context, folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -> None:
     """Make a workspace."""
-    from reelgate.flows import scaffold
+    from reelgate.components.operations import scaffold
 
     folder = context.obj / (folder or ".")
     made = scaffold.init(folder)
@@ -42,8 +42,8 @@ def retrain(
     The options are saved in params.yaml, and hold for later runs.
     """
     workspace = output.enter(context.obj)
+    from reelgate.components.settings.params import ParamsFile
     from reelgate.flows import launch
-    from reelgate.flows.params import ParamsFile
 
     file = ParamsFile(workspace.params)
     for key, value in {"detectors": detector, "preset": preset, "audit.accept": accept}.items():
@@ -67,7 +67,7 @@ def demo(
     json: AsJson = False,
 ) -> None:
     """Run the whole loop on generated clips, up to a served verdict."""
-    from reelgate.flows import scaffold
+    from reelgate.components.operations import scaffold
 
     scaffold.init(context.obj / folder)
     workspace = output.enter(context.obj / folder)

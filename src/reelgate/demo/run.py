@@ -9,14 +9,14 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import locked
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import say, track
-from reelgate.components.common.workspace import Workspace
-from reelgate.components.data.adding import add_dataset
+from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.add_dataset import add_dataset
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.store import Store
+from reelgate.components.settings.params import ParamsFile
 from reelgate.demo.footage import write_pair
 from reelgate.flows.launch import launch
-from reelgate.flows.params import ParamsFile
 from reelgate.serving.process import serving
 from reelgate.serving.settings import Setup
 
@@ -28,7 +28,7 @@ SETTINGS = ["detectors=icapsnet-tsf", "preset=quick", "operating_point.false_pos
 SETTINGS += ["size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
 
 
-def run_demo(workspace: Workspace) -> dict[str, Any]:
+def run_demo(workspace: WorkspaceDir) -> dict[str, Any]:
     store = Store(workspace)
     if any(video.dataset != DATASET for video in store.current()):
         raise ReelgateError(f"{workspace.root} holds data of yours. Give the demo a folder of its own.")

@@ -1,0 +1,1 @@
+"""The gate, which decides whether a model may go into production, and promotion."""

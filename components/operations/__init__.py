@@ -1,0 +1,1 @@
+"""The jobs that keep a workspace running, for the flows and the Python API."""

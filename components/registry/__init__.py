@@ -1,0 +1,1 @@
+"""Model versions, their history, and their copy in the remote."""

@@ -1,0 +1,1 @@
+"""Pages and folders on stored models."""
