@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import Figures, Setting, Unversioned, alone, timed
+from benchmarks.common import Figures, Setting, alone, timed
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.audit_run import audit_and_report
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.findings import AuditSettings
 from reelgate.components.data.manifest import Video, write_manifest
+from tests.support.unversioned import Unversioned
 
 ORIGINALS, FAKES_EACH, FRAMES = 20_000, 5, 6
 

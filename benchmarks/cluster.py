@@ -8,7 +8,6 @@ from unittest.mock import patch
 
 import psutil
 
-from benchmarks import parts
 from benchmarks.common import FACEFORENSICS, Figures, Setting, faceforensics, quick, timed
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.remote import Remote
@@ -19,6 +18,7 @@ from reelgate.components.data.transfer import Transfer
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.training.grid import expand, inputs_of
 from reelgate.components.video.clips import read_clips
+from tests.support import servers as parts
 
 VIDEOS, WARM_UP = 72, 12
 SAMPLES = {"faceforensics": FACEFORENSICS, "celeb-df": "celeb-df/*/*.mp4", "dfdc": "dfdc/**/*.mp4"}

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,14 +13,12 @@ import torch
 
 from reelgate.components.common.parallel import cores
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.data.add_dataset import add_dataset
-from reelgate.components.data.layouts.listing import Request
-from reelgate.components.data.manifest import Video, write_manifest
-from reelgate.components.data.store import Store, Version
+from reelgate.components.data.manifest import Video
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Calibration, Scoring
 from reelgate.components.training.grid import Point, Training, expand
+from tests.support.unversioned import load
 
 Figures = dict[str, Any]
 FACEFORENSICS = "faceforensics/*/*/c23/videos/*.mp4"
@@ -33,20 +31,6 @@ class Setting:
     samples: Path
     scratch: Path
     model: Path | None = None
-
-
-class Unversioned(Store):
-    """A store without DVC."""
-
-    def save(self, videos: Sequence[Video], note: str, always: bool = False) -> Version:
-        write_manifest(self.workspace.manifest, videos)
-        return Version("d1", "", len(videos), note)
-
-
-def load(root: Path, folder: Path, include: Sequence[str] = ()) -> tuple[WorkspaceDir, list[Video]]:
-    store = Unversioned(WorkspaceDir(root))
-    add_dataset(store, Request("data", folder, root, include))
-    return store.workspace, store.current()
 
 
 def faceforensics(setting: Setting, name: str = "ff") -> tuple[WorkspaceDir, list[Video]]:

@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.common import FACEFORENSICS, Figures, Setting, Unversioned, timed, untrained_bundle, workers
+from benchmarks.common import FACEFORENSICS, Figures, Setting, timed, untrained_bundle, workers
 from reelgate.components.common.files import digest
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.add_dataset import add_dataset
@@ -38,6 +38,7 @@ from reelgate.components.training.grid import expand, inputs_of
 from reelgate.components.training.loop import train
 from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.clips import read_clips
+from tests.support.unversioned import Unversioned
 
 FOLDS = 3
 TRAINED = {"c23": ("faceforensics", "*/c23/*"), "portraits": ("portraits", "*"), "dfdc-faces": ("dfdc-faces", "*")}

@@ -17,15 +17,15 @@ from typing import Any
 
 import psutil
 
-from benchmarks import parts
 from benchmarks.common import Figures, Setting
-from benchmarks.parts import REELGATE, wait_for
-from benchmarks.toy import CRASHES, broken_decoder, draw_pairs, toy_workspace
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
 from reelgate.components.registry.registry import CORE, Registry
+from tests.support import servers as parts
+from tests.support.servers import REELGATE, wait_for
+from tests.support.toy import CRASHES, broken_decoder, draw_pairs, toy_workspace
 
 EPOCHS, PAIRS = 40, 25
 OUTAGE = 30

@@ -18,7 +18,6 @@ import numpy as np
 import psutil
 
 from benchmarks.common import FACEFORENSICS, Figures, Setting, timed, untrained_bundle
-from benchmarks.parts import REELGATE, served, wait_for
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.inference.bundle import Bundle
@@ -29,6 +28,7 @@ from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.serving import ServingSettings
 from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
+from tests.support.servers import REELGATE, served, wait_for
 
 CLIPS, ROUNDS = 6, 4
 REQUESTS = 1000

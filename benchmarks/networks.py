@@ -8,7 +8,6 @@ from importlib.util import find_spec
 import torch
 from torch import Tensor, nn
 
-from benchmarks.baselines import LoopedCapsules
 from benchmarks.common import (
     Figures,
     Setting,
@@ -18,6 +17,7 @@ from benchmarks.common import (
 )
 from reelgate.components.common.compute import best_device, mixed_precision, one_thread
 from reelgate.components.layers.capsules import CapsuleHead
+from tests.support.looped_capsules import LoopedCapsules
 
 # Trunk channels, the side of its maps, and the capsules' width.
 HEADS = {"quick spatial": (128, 24, 16), "quick temporal": (128, 14, 16), "paper": (256, 28, 64)}

@@ -9,14 +9,14 @@ import pytest
 import torch
 from hypothesis import settings
 
-from benchmarks.common import load
-from benchmarks.parts import NO_AMAZON
-from benchmarks.toy import draw_pairs, toy_workspace
 from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.store import Store
 from reelgate.components.operations.scaffold import init
 from reelgate.demo.footage import write_pair
+from tests.support.servers import NO_AMAZON
+from tests.support.toy import draw_pairs, toy_workspace
+from tests.support.unversioned import load
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

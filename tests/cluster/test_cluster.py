@@ -13,15 +13,15 @@ import httpx
 import pytest
 import torch
 
-from benchmarks import parts
-from benchmarks.parts import RayCluster, Server, served, wait_for
-from benchmarks.toy import draw_pairs, toy_workspace, variant
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
 from reelgate.components.registry.registry import Registry
 from tests.helpers import reelgate, reelgate_json
+from tests.support import servers as parts
+from tests.support.servers import RayCluster, Server, served, wait_for
+from tests.support.toy import draw_pairs, toy_workspace, variant
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("rclone") and parts.postgres_programs()), reason="needs rclone 1.65 or later, and Postgres"

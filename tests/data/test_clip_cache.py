@@ -1,9 +1,9 @@
 import numpy as np
 
-from benchmarks.common import load
 from reelgate.components.data import clip_cache
 from reelgate.components.video.clips import read_clips
 from tests.helpers import FACES, FLOW
+from tests.support.unversioned import load
 
 
 def test_worker_processes_cache_what_a_direct_read_gives_and_only_once(drawn, tmp_path):

@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.parts import KEYS, s3_server
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
 from reelgate.components.data.clip_cache import ClipCache
@@ -17,6 +16,7 @@ from reelgate.components.data.takedowns import Takedowns
 from reelgate.components.operations.takedown import carry_out
 from reelgate.components.video.crop import resized
 from tests.helpers import FACES, add, all_frames, copies, encode, reelgate, reelgate_json, remux, video
+from tests.support.servers import KEYS, s3_server
 
 FOUR = ["*/00[0-3].mp4"]
 

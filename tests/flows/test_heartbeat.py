@@ -2,11 +2,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from benchmarks.parts import wait_for
 from reelgate.components.common.files import read_json, write_json
 from reelgate.components.operations import heartbeat
 from reelgate.components.settings.sections import ScheduleSettings
 from tests.helpers import reelgate, reelgate_json
+from tests.support.servers import wait_for
 
 
 def backdate(workspace, **ages):

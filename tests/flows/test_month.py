@@ -12,12 +12,12 @@ import httpx
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.parts import REELGATE, listens, wait_for
-from benchmarks.toy import draw_pairs, toy_workspace
 from reelgate.components.common.servers import free_port
 from reelgate.components.data.store import Store
 from reelgate.components.registry.registry import Registry
 from tests.helpers import reelgate, reelgate_json
+from tests.support.servers import REELGATE, listens, wait_for
+from tests.support.toy import draw_pairs, toy_workspace
 
 BLOCK = """
 import sys

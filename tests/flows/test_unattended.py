@@ -8,7 +8,6 @@ import time
 import psutil
 import pytest
 
-from benchmarks.parts import REELGATE, wait_for
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import write_json
 from reelgate.components.common.lock import holder, locked
@@ -23,6 +22,7 @@ from reelgate.components.settings.plan import fingerprint
 from reelgate.components.settings.sections import ScheduleSettings, read_settings
 from reelgate.flows.watching import watch
 from tests.helpers import FACES, FLOW, add, reelgate, touch
+from tests.support.servers import REELGATE, wait_for
 
 
 def test_the_inbox_waits_for_a_copy_to_end(workspace):

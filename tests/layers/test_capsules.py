@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.baselines import LoopedCapsules
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.detectors.capsule import CapsuleNet
 from reelgate.components.layers.capsules import PrimaryCapsules
 from reelgate.components.layers.routing import dra_weights, idra_weights, route, squash
 from reelgate.components.layers.trunks import Trunk, TrunkSpec
+from tests.support.looped_capsules import LoopedCapsules
 
 
 def plain_squash(s):

@@ -5,7 +5,6 @@ from math import nan
 import numpy as np
 import pytest
 
-from benchmarks.gate import CASES, Case, passes, simulate
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.operating_point import OperatingPoint
 from reelgate.components.evaluation.scores import row_for
@@ -13,6 +12,7 @@ from reelgate.components.gate.decision import decide
 from reelgate.components.gate.evidence import Evidence
 from reelgate.components.gate.policy import GateSettings
 from tests.helpers import scored, video
+from tests.support.gate_simulation import CASES, Case, passes, simulate
 
 HIGH, LOW = np.linspace(0.6, 0.9, 80), np.linspace(0.1, 0.4, 80)
 GOOD = scored(HIGH, LOW)

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.toy import CRASHES, broken_decoder
 from reelgate.components.common.worker_processes import Crash, Worker, WorkerKilledError, in_processes
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.training.jobs import CHECKPOINT, CURVE, LEARNED, OUTPUTS
 from reelgate.components.training.loop import train
 from reelgate.components.training.sweep import make_jobs
 from tests.helpers import FACES, reelgate, reelgate_json, tiny
+from tests.support.toy import CRASHES, broken_decoder
 
 
 def cut_short(path):

@@ -9,7 +9,6 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from benchmarks.common import load
 from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.compute import CPU, best_device
 from reelgate.components.common.errors import ReelgateError
@@ -23,6 +22,7 @@ from reelgate.components.training.loop import train
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs, run_sweep
 from tests.helpers import all_frames, fit, tiny, tiny_grid
+from tests.support.unversioned import load
 
 
 def same(curve):

@@ -9,12 +9,12 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.parts import served
-from benchmarks.toy import broken_decoder
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.layers.trunks import Trunk, TrunkSpec
 from reelgate.demo.footage import write_pair
 from tests.helpers import reelgate
+from tests.support.servers import served
+from tests.support.toy import broken_decoder
 from tests.whole.browser import TOKEN
 
 # A network namespace with loopback alone, in which every attempt to connect is recorded.

@@ -8,9 +8,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.parts import served, wait_for
-from benchmarks.toy import HANGS, broken_decoder
 from tests.helpers import encode, partly_fake, talking
+from tests.support.servers import served, wait_for
+from tests.support.toy import HANGS, broken_decoder
 from tests.whole.browser import TOKEN, look, needs_chromium, upload
 
 pytestmark = needs_chromium

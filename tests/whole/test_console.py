@@ -7,8 +7,6 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.parts import wait_for
-from benchmarks.toy import variant
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.store import Store
 from reelgate.components.gate.measurements import judge
@@ -19,6 +17,8 @@ from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
 from reelgate.flows.watching import watch
 from tests.helpers import add, all_frames, reelgate, talking, touch
+from tests.support.servers import wait_for
+from tests.support.toy import variant
 from tests.whole.browser import TOKEN, look, needs_chromium, upload
 
 pytestmark = needs_chromium

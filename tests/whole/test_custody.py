@@ -4,14 +4,14 @@ import subprocess
 
 import httpx
 
-from benchmarks.parts import REELGATE, served, wait_for
-from benchmarks.toy import variant
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.store import Store
 from reelgate.components.registry.registry import Registry
 from tests.helpers import add, encode, reelgate, reelgate_json, remux, talking
+from tests.support.servers import REELGATE, served, wait_for
+from tests.support.toy import variant
 
 
 def kinds(root):

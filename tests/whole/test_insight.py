@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.toy import variant
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.demo.footage import write_pair
 from tests.helpers import encode, reelgate, reelgate_json, talking
+from tests.support.toy import variant
 
 SMALL = [part for setting in ("size=32", "samples=8", "training.epochs=3") for part in ("--set", setting)]
 

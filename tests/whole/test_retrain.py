@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.toy import variant
 from reelgate.components.common.files import read_json
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 from tests.helpers import all_frames, encode, reelgate, reelgate_json, talking
+from tests.support.toy import variant
 
 
 def ran(result):

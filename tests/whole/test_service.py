@@ -12,8 +12,6 @@ import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.parts import Server, listens, served, wait_for
-from benchmarks.toy import CRASHES, HANGS, broken_decoder, variant
 from reelgate.components.common.servers import answers, free_port
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.gate.policy import GateSettings
@@ -24,6 +22,8 @@ from reelgate.components.settings.sections import read_settings
 from reelgate.components.video.drawing import write_video
 from reelgate.serving.pool import Asked, Pool
 from tests.helpers import reelgate, reelgate_json, talking
+from tests.support.servers import Server, listens, served, wait_for
+from tests.support.toy import CRASHES, HANGS, broken_decoder, variant
 from tests.whole.conftest import SEALED
 
 

@@ -7,7 +7,6 @@ import shutil
 import pytest
 from safetensors.torch import load_file, save_file
 
-from benchmarks.toy import CRASHES, broken_decoder
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash
 from reelgate.components.common.workspace import WorkspaceDir
@@ -18,6 +17,7 @@ from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.video.clips import read_clips
 from tests.helpers import add, partly_fake, reelgate, reelgate_json
+from tests.support.toy import CRASHES, broken_decoder
 
 MODEL = "registry/models/detector/v1"
 
