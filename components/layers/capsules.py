@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from reelgate.components.layers.routing import Router, Routing, squash
-from reelgate.components.layers.winograd import WideConv
 
 CHANNELS = 16  # of each capsule's second convolution
 PRIMARY_SIZE, OUTPUT_SIZE = 8, 4
@@ -22,7 +21,7 @@ class PrimaryCapsules(nn.Module):
         self.variance = variance
         self.capsules = n = capsules
         self.maps = nn.Sequential(
-            WideConv(channels, n * width),
+            nn.Conv2d(channels, n * width, 3, padding=1),
             nn.BatchNorm2d(n * width),
             nn.ReLU(inplace=True),
             nn.Conv2d(n * width, n * CHANNELS, 3, padding=1, groups=n),
