@@ -74,10 +74,11 @@ class Blueprint(Strict):
         return self.trunk is not None and self.trunk.rank > 0
 
     def build(self, pretrained: bool, seed: int = 0) -> Network:
-        torch.manual_seed(seed)  # for a trunk's adapters
-        trunk = Trunk(self.trunk, pretrained) if self.trunk else Pixels()
-        torch.manual_seed(seed)
-        return Network(trunk, self.head(trunk.channels), self.steps)
+        with torch.random.fork_rng(devices=[]):  # the caller may be a user's notebook, with a seed of its own
+            torch.default_generator.manual_seed(seed)  # for a trunk's adapters
+            trunk = Trunk(self.trunk, pretrained) if self.trunk else Pixels()
+            torch.default_generator.manual_seed(seed)
+            return Network(trunk, self.head(trunk.channels), self.steps)
 
 
 def label_loss(outputs: Tensor, fake: Tensor) -> Tensor:

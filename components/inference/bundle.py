@@ -15,7 +15,7 @@ from reelgate.components.detectors.base import Network, Stream
 from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.inference.fusion import Calibration, Scoring
 
-FORMAT = 3  # format 2 lacks some fields of trunks and recipes, whose defaults are what it meant
+FORMAT = 4  # format 2 lacks some fields of trunks and recipes, whose defaults are what it meant
 AS_IT_WAS_MADE = "Install the versions that 'reelgate audit' lists for the model, or retrain."
 
 
@@ -57,8 +57,12 @@ class Bundle:
         detector = find_detector(card["detector"])
         streams = {name: Stream.read(record) for name, record in card["streams"].items()}
         networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
+        whole = nn.ModuleDict(networks)
+        if card["format"] < 4:  # a frozen EfficientNet or MobileNet was stored with the stages after its cut
+            used = whole.state_dict().keys()
+            weights = {name: value for name, value in weights.items() if name in used or ".layers.blocks." not in name}
         try:
-            nn.ModuleDict(networks).load_state_dict(weights)
+            whole.load_state_dict(weights)
         except RuntimeError as error:
             cause = " ".join(str(error).split("\n")[1].split())[:160]
             raise ReelgateError(

@@ -140,7 +140,6 @@ def _cut(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, 
         return whole.features[: pools[stage] + 1], outline.feature_info.channels()[stage], whole.pretrained_cfg
     stage = strides.index(spec.stride)
     cut: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(stage,))
-    # This kind runs its later stages too. Frozen trunks keep them, since stored bundles hold their weights.
-    if spec.tuned != "nothing" and isinstance(cut, timm.models.EfficientNetFeatures):
+    if isinstance(cut, timm.models.EfficientNetFeatures):  # this kind would run its later stages too
         cut.blocks = cut.blocks[: cut.feature_info.info[stage]["stage"]]
     return cut, cut.feature_info.channels()[-1], cut.pretrained_cfg
