@@ -9,16 +9,18 @@ import pandas as pd
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, remove, write_json
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.findings import AUDITED, FINDINGS, UNFIT, Audit, AuditSettings, audit_keys, page
+from reelgate.components.data.findings import AUDITED, FINDINGS, Audit, AuditSettings, audit_keys, page
 from reelgate.components.data.manifest import LABELS, Video, in_scope
 from reelgate.components.data.store import Store
+from reelgate.components.data.suite import SUITE_FILE, read_suite
 
 SHOWN = 8  # findings in a message; the page has the rest
 ADVICE = {
-    "leak": "Mend the split, or add the dataset again with --split groups. "
+    "leak": "Correct the split, or add the dataset again with --split groups. "
     "With --accept leak the run goes on, but the gate cannot pass.",
     "shortcut": "Encode real and fake videos alike, or keep this dataset as a holdout. "
     "With --accept shortcut the run goes on, and the report says so.",
+    "expectation": f"Correct the data, or change the expectation's action in {SUITE_FILE}.",
 }
 
 
@@ -37,13 +39,12 @@ def audit_and_report(
     workspace = clips.workspace
     folder = page(workspace, dataset).parent
     with atomic(folder) as scratch:
-        result = audit(videos, measures, settings, scratch / "data-docs", dataset, labels)
+        result = audit(videos, measures, settings, read_suite(workspace), scratch / "data-docs", dataset, labels)
         write_dataset_page(scratch, f"Dataset {dataset}" if dataset else "Training data", result, clips)
         write_json(scratch / FINDINGS, [asdict(finding) for finding in result.findings])
         write_json(scratch / AUDITED, audit_keys(in_scope(videos, dataset)))
         remove(folder)
-    reasons = Store(workspace).unfit() | {v.id: v.aside if v.aside.startswith(UNFIT) else "" for v in result.videos}
-    write_json(workspace.unfit, {content_id: reason for content_id, reason in reasons.items() if reason})
+    Store(workspace).record_unfit(result.videos, result.unfit)
     return result
 
 

@@ -1,89 +1,110 @@
-"""The adapter for Great Expectations: check tables against limits, and write Data Docs."""
+"""The adapter for Great Expectations: run the workspace's suite on the audit's tables."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
+from typing import Any
 
 import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from pydantic.alias_generators import to_snake
 
-REMOTE_TAGS = re.compile(
-    r"<script.*?</script>|<(?:link|img)[^>]*\s(?:href|src)=[\"']?(?:https?:)?//[^>]*>"
-    r"|@import url\([^)]*\);?",
-    re.DOTALL,
-)
-PLAIN_STYLE = """<style>
-body { font: 15px/1.5 system-ui; margin: 1rem; overflow-wrap: break-word }
-h5, h6 { font-size: 1rem; margin-bottom: .3rem } td, th { border: 1px solid #ccc; padding: .3rem .6rem }
-table { border-collapse: collapse; display: block; overflow-x: auto }
-.modal, .navbar, .card, .btn, .nav, footer, [data-toggle="collapse"] { display: none }
-.text-success::before { content: "✓"; color: green } .text-danger::before { content: "✗"; color: #c2372e }
-</style></head>"""
+from reelgate.components.common.errors import ReelgateError, first_line, suggest
+from reelgate.components.data.audit_tables import VIDEO_ROW, AuditTables
+from reelgate.components.data.data_docs import write_data_docs
+from reelgate.components.data.suite import Expectation, Suite, place_of
+
+TYPES = {to_snake(name): kind for name, kind in vars(gx.expectations).items() if re.match("Expect[A-Z]", name)}
+NUMBER = "number in the file"  # in an expectation's meta, since results come back in another order
 
 
 @dataclass(frozen=True)
-class Limit:
-    low: float | None = None
-    high: float | None = None
-    mostly: float = 1.0  # the share of rows that must be within it for the table to pass
+class Outcome:
+    expectation: Expectation
+    description: str
+    success: bool
+    observed: Any  # by an expectation on a whole column, such as its mean
+    failing: Mapping[int, float]  # for each video that has unexpected rows, their share of its rows
+    checked_nothing: bool  # Great Expectations skips empty cells, so a column of them passes
 
 
-class Checker:
-    """Each `check` is a suite of its own in the Data Docs."""
-
-    def __init__(self) -> None:
-        self._context = gx.get_context(mode="ephemeral")
-        self._context.variables.progress_bars = ProgressBarsConfig(globally=False)
-        self._source = self._context.data_sources.add_pandas("reelgate")
-
-    def check(self, name: str, table: pd.DataFrame, limits: Mapping[str, Limit]) -> pd.DataFrame:
-        """True where a value breaks its column's limit."""
-        broken = pd.DataFrame(False, table.index, list(limits))
-        if table.empty:
-            return broken
-        suite = self._context.suites.add(gx.ExpectationSuite(name))
-        for column, limit in limits.items():
-            # A range check alone would pass a column of NaN.
-            suite.add_expectation(gx.expectations.ExpectColumnValuesToNotBeNull(column=column))
-            suite.add_expectation(
-                gx.expectations.ExpectColumnValuesToBeBetween(
-                    column=column, min_value=limit.low, max_value=limit.high, mostly=limit.mostly
-                )
-            )
-        batch = self._source.add_dataframe_asset(name).add_batch_definition_whole_dataframe(name)
-        validation = gx.ValidationDefinition(name=name, data=batch, suite=suite)
-        outcome = self._context.validation_definitions.add(validation).run(
-            # Numbers only, so that no text of the user's reaches the Data Docs.
-            batch_parameters={"dataframe": table[list(limits)].astype(float).reset_index(drop=True)},
+def run_suite(suite: Suite, tables: AuditTables, parameters: dict[str, Any], docs: Path) -> list[Outcome]:
+    """An outcome for each expectation, in the order of the file. It also writes the Data Docs."""
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    source, outcomes = context.data_sources.add_pandas("reelgate"), {}
+    written = suite.model_dump(mode="json")["expectations"]  # with dates as text
+    built = [_build(number, item, tables, parameters) for number, item in enumerate(written)]
+    for name, per_frame in {"videos": False, "frames": True}.items():
+        own = [item for item in built if tables.is_about_frames(item.configuration.kwargs) == per_frame]
+        table = tables.frames([item.configuration.kwargs for item in own]) if per_frame else tables.videos
+        if not own or table.empty:
+            continue
+        batch = source.add_dataframe_asset(name).add_batch_definition_whole_dataframe(name)
+        validation = gx.ValidationDefinition(
+            name=name, data=batch, suite=context.suites.add(gx.ExpectationSuite(name, own))
+        )
+        results = context.validation_definitions.add(validation).run(
+            batch_parameters={"dataframe": table},
+            expectation_parameters=parameters,
             result_format={"result_format": "COMPLETE", "return_unexpected_index_query": False},
         )
-        for result in outcome.results:
-            assert result.expectation_config
-            if "unexpected_count" not in result.result:
-                raise RuntimeError(f"The {name} check did not run: {result.exception_info}")
-            column = broken.columns.get_loc(result.expectation_config.kwargs["column"])
-            rows = result.result.get("unexpected_index_list") or []
-            assert len(rows) == result.result["unexpected_count"]
-            broken.iloc[rows, column] = True
-        return broken
+        videos = table[VIDEO_ROW] if per_frame else table.index.to_series()
+        for result in results.results:
+            number = result.expectation_config.meta[NUMBER]  # type: ignore[union-attr]
+            _check_that_it_ran(number, suite.expectations[number], result, tables)
+            outcomes[number] = _outcome(suite.expectations[number], result, videos)
+    write_data_docs(context, docs)
+    return [outcomes[number] for number in sorted(outcomes)]
 
-    def write_docs(self, folder: Path) -> None:
-        """The pages would load scripts and styles from the web. They get no scripts, and a plain local style."""
-        backend = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder.absolute())}
-        site = {
-            "class_name": "SiteBuilder",
-            "show_how_to_buttons": False,
-            "store_backend": backend,
-            "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
-        }
-        self._context.add_data_docs_site("reelgate", site)  # type: ignore[arg-type]
-        self._context.build_data_docs(site_names=["reelgate"])
-        for page in folder.rglob("*.html"):
-            page.write_text(REMOTE_TAGS.sub("", page.read_text("utf-8")).replace("</head>", PLAIN_STYLE), "utf-8")
-        # The index draws its table with one of those scripts.
-        results = sorted(page.relative_to(folder) for page in folder.glob("validations/**/*.html"))
-        links = "".join(f'<li><a href="{page.as_posix()}">{page.parts[1]}</a>' for page in results)
-        index = folder / "index.html"
-        index.write_text(index.read_text("utf-8").replace("<body>", f"<body><h1>Checks</h1><ul>{links}</ul>"), "utf-8")
+
+def _build(number: int, written: dict[str, Any], tables: AuditTables, parameters: dict[str, Any]) -> Any:
+    try:
+        if not (kind := TYPES.get(written["type"])):
+            raise ValueError(f"unknown type '{written['type']}'. {suggest(written['type'], TYPES)}")
+        valid = kind.__fields__.keys() - Expectation.model_fields.keys()
+        for name in written["kwargs"].keys() - valid:
+            raise ValueError(f"{written['type']} has no kwarg '{name}'. {suggest(name, valid)}")
+        for name in set(re.findall(r'"\$PARAMETER": "(.*?)"', json.dumps(written["kwargs"]))) - parameters.keys():
+            raise ValueError(f"'{name}' is no setting under 'audit'. {suggest(name, parameters)}")
+        description = Template(written["description"] or "").safe_substitute(parameters) or None
+        return kind(**tables.adapt(written["kwargs"]), description=description, meta={NUMBER: number})
+    except (ValueError, TypeError) as error:  # pydantic gives each kwarg and its fault a line
+        raise ReelgateError(f"{place_of(number)}: {' '.join(str(error).split())}") from None
+
+
+def _check_that_it_ran(number: int, expectation: Expectation, result: Any, tables: AuditTables) -> None:
+    # Keyed by the metric that failed, unless the expectation as a whole did.
+    for info in [result.exception_info, *result.exception_info.values()]:
+        if isinstance(info, dict) and info.get("raised_exception"):
+            if unknown := re.match(r"name '(\w+)' is not defined", info["exception_message"]):  # in a row condition
+                raise ReelgateError(f"{place_of(number)}: {tables.no_such_column(unknown[1])}")
+            raise ReelgateError(
+                f"{place_of(number)} cannot be checked: {first_line(Exception(info['exception_message']))}. "
+                "Check its kwargs, and that a column which is compared with numbers holds only numbers."
+            )
+    if expectation.action == "set_aside" and "unexpected_count" not in result.result:
+        raise ReelgateError(
+            f"{place_of(number)}: {expectation.type} judges all videos together, so it cannot set any aside. "
+            "Give it the action warn or stop."
+        )
+
+
+def _outcome(expectation: Expectation, result: Any, videos: pd.Series) -> Outcome:
+    """`videos` has, for each row of the table, the number of its video."""
+    found, config = result.result, result.expectation_config
+    unexpected = videos.index.to_series().isin(found.get("unexpected_index_list") or [])
+    shares = unexpected.groupby(videos).mean()
+    kwargs = ", ".join(f"{name}={value}" for name, value in expectation.kwargs.items())
+    return Outcome(
+        expectation,
+        config.description or f"expected {expectation.type.removeprefix('expect_')}({kwargs})",
+        bool(result.success),
+        found.get("observed_value"),
+        shares[shares > 0].to_dict(),
+        checked_nothing="element_count" in found and found["element_count"] == (found.get("missing_count") or 0),
+    )

@@ -12,20 +12,15 @@ from reelgate.components.common.strict import Strict
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.manifest import Video
 
-# Reasons to set a video aside that lie in the video itself.
-UNFIT = ("unreadable", "no-face", "small-face", "blurred", "exposure", "flow")
-
-
+AUDIT_VERSION = 1  # raise it when the same data and settings would give other measures or findings
 FINDINGS, AUDITED = "findings.json", "audited.json"  # beside an audit's page
 
 
 def set_aside(video: Video, unfit: str | None) -> Video:
-    """Quality limits choose what to train on. A model is judged on all that decodes."""
-    return (
-        replace(video, split="", aside=unfit)
-        if unfit and (video.split == "train" or unfit.startswith("unreadable"))
-        else video
-    )
+    """Expectations choose only what to train on. Dropping hard videos from the test would flatter the model."""
+    if unfit and (video.split == "train" or unfit.startswith("unreadable: ")):
+        return replace(video, split="", aside=unfit)
+    return video
 
 
 def audit_keys(videos: Sequence[Video]) -> dict[str, str]:
@@ -41,12 +36,20 @@ def page(workspace: WorkspaceDir, dataset: str | None = None) -> Path:
 
 
 class AuditSettings(Strict):
-    min_face_size: int = Field(40, ge=0)  # pixels
+    """The limits of the data audit. An expectation in expectations.yaml can use each number as a `$PARAMETER`."""
+
+    min_face_size: int = Field(40, ge=0)
+    """The smallest face to train on, in pixels along its longer edge."""
     min_sharpness: float = Field(0.4, ge=0)
+    """The least ratio of fine to coarse detail in a face. Heavily compressed faces are still above 0.5."""
     min_brightness: float = Field(12, ge=0, le=255)
+    """The lowest mean grey level of a face, from 0 to 255."""
     max_brightness: float = Field(245, ge=0, le=255)
-    max_set_aside: float = Field(0.3, ge=0, le=1)  # the share of a dataset that may be unfit
+    """The highest mean grey level of a face, from 0 to 255."""
+    max_set_aside: float = Field(0.3, ge=0, le=1)
+    """The share of a dataset that may be unfit to train on. If more is, the run stops."""
     accept: tuple[Literal["leak", "shortcut"], ...] = ()
+    """The findings that do not stop a run. Reports say so, and with an accepted leak the gate cannot pass."""
 
     @field_validator("accept", mode="before")
     @classmethod
@@ -67,6 +70,7 @@ class Finding:
 class Audit:
     videos: list[Video]  # those that were audited, with the unfit ones set aside
     findings: list[Finding]
+    unfit: dict[str, str]  # by id: why a video is unfit to train on, as "kind: reason"
 
     @property
     def blocking(self) -> list[Finding]:

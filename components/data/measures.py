@@ -37,10 +37,10 @@ def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) 
                 broken = sum(clip.broken for clip in clips.values())
         except UnreadableError as error:
             problem = error.cause
-        contents.append((content_id, problem, int(not problem), found, broken))
+        contents.append((content_id, problem, found, broken))
     return (
         pd.DataFrame(frames, columns=["id", *FRAME_COLUMNS]).astype(dict.fromkeys(FRAME_COLUMNS, float)),
-        pd.DataFrame(contents, columns=["id", "problem", "decodable", "face_found", "broken_flow"]),
+        pd.DataFrame(contents, columns=["id", "problem", "face_found", "broken_flow"]),
     )
 
 

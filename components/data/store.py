@@ -45,6 +45,10 @@ class Store:
         """Why the latest audit of each id set it aside."""
         return read_cached(self.workspace.unfit) or {}
 
+    def record_unfit(self, audited: Sequence[Video], unfit: Mapping[str, str]) -> None:
+        reasons = self.unfit() | {video.id: unfit.get(video.id, "") for video in audited}
+        write_json(self.workspace.unfit, {content_id: reason for content_id, reason in reasons.items() if reason})
+
     def as_audited(self) -> list[Video]:
         unfit = self.unfit()
         return [set_aside(video, unfit.get(video.id)) for video in self.current()]

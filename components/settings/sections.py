@@ -1,15 +1,12 @@
 """The sections of params.yaml. Reading them loads no numerical library, so quick commands stay quick."""
 
-import io
-from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
 from pydantic import Field, HttpUrl, PositiveFloat, field_validator
-from ruamel.yaml import YAML, YAMLError
 
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.settings_file import SettingsFile
 from reelgate.components.common.strict import Names, Share, Strict
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.findings import AuditSettings
@@ -17,7 +14,6 @@ from reelgate.components.evaluation.operating_point import OperatingPoint
 from reelgate.components.gate.policy import GateSettings
 from reelgate.components.settings.serving import ServingSettings
 
-MAX_BYTES = 2**20
 EventKind = Literal["regression", "promotion", "refusal", "failure", "rollback", "drift", "takedown"]
 
 
@@ -88,40 +84,6 @@ class Settings(Strict):
     @property
     def policy(self) -> GateSettings:
         return self.gate.at(self.operating_point)
-
-
-class SettingsFile:
-    """As it was written, with its comments."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.yaml = path, YAML()
-        if not path.is_file():
-            raise ReelgateError(f"{path} is missing. Restore it; an empty file means the defaults.")
-        if path.stat().st_size > MAX_BYTES:
-            raise ReelgateError(f"{path} is over the limit of 1 MiB. It should hold settings only.")
-        self.document = self.parse(path.read_bytes(), str(path))
-        if self.document is None:
-            self.document = {}
-        if not isinstance(self.document, dict):
-            raise ReelgateError(f"{path} should hold lines of the form 'name: value'.")
-
-    def parse(self, text: str | bytes, where: str) -> Any:
-        try:
-            return self.yaml.load(text)
-        except YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-            line = f", line {mark.line + 1}" if mark else ""
-            advice = "Put quotes around a value that begins with *." if "alias" in str(error) else "Mend it there."
-            raise ReelgateError(f"{where}{line}: not valid YAML ({cause}). {advice}") from None
-
-    def text(self) -> str:
-        buffer = io.StringIO()
-        self.yaml.dump(self.document, buffer)
-        return buffer.getvalue()
-
-    def values(self) -> Any:
-        return YAML(typ="safe").load(self.text())
 
 
 def read_settings(workspace: WorkspaceDir) -> Settings:

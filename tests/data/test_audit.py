@@ -3,68 +3,40 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
 
 from reelgate.components.data import audit_run, findings
-from reelgate.components.data.audit import audit
 from reelgate.components.data.clip_cache import ClipCache
-from reelgate.components.data.expectations import Checker, Limit
 from reelgate.components.data.findings import AuditSettings
 from reelgate.components.data.manifest import LABELS
 from reelgate.components.data.measures import measure
 from reelgate.components.data.shortcuts import find_shortcut
 from reelgate.components.data.splits import assign
+from tests.data.auditing import audit, kinds, measures, paired
 from tests.helpers import add, all_frames, encode, talking, video
-
-
-def measures(videos, **changes):
-    frames = pd.DataFrame({"id": [v.id for v in videos], "face_size": 100.0, "sharpness": 0.6, "brightness": 120.0})
-    contents = pd.DataFrame({"id": frames["id"], "problem": "", "decodable": 1, "face_found": 1.0, "broken_flow": 0})
-    for row, (column, value) in enumerate(changes.items()):
-        (frames if column in frames else contents).loc[2 * row, column] = value
-    return frames, contents
-
-
-def paired(number, fake=None, **fields):
-    return [
-        video(f"{label}{n}", label, f"g{n}", **(fields | (fake or {}) if label == "fake" else fields))
-        for n in range(number)
-        for label in LABELS
-    ]
-
-
-def kinds(result):
-    return {finding.kind: finding.blocking for finding in result.findings}
-
-
-def test_nan_does_not_pass_a_range_check():
-    table = pd.DataFrame({"a": [np.nan] * 3, "b": [1, 5, 2]}, index=[7, 3, 9])
-    broken = Checker().check("t", table, {"a": Limit(0, 1), "b": Limit(high=2)})
-    assert broken.to_dict("list") == {"a": [True] * 3, "b": [False, True, False]}
 
 
 def test_single_bad_videos_are_set_aside_from_training_with_their_reasons(tmp_path):
     videos = sorted(assign(paired(30), {}, {}), key=lambda video: video.split != "train")
-    bad = {"face_size": 20, "sharpness": 0.0, "brightness": 3, "face_found": 0, "broken_flow": 1, "decodable": 0}
-    result = audit(videos, measures(videos, **bad), AuditSettings(), tmp_path)
+    bad = {"face_size": 20, "sharpness": 0.0, "brightness": 3, "face_found": 0, "broken_flow": 1, "problem": "cut"}
+    result = audit(videos, measures(videos, **bad), tmp_path)
     expected = ["small-face", "blurred", "exposure", "no-face", "flow", "unreadable"]
     assert [v.aside.split(":")[0] for v in result.videos if not v.split] == expected
     assert kinds(result) == dict.fromkeys(expected, False)
-    strict = audit(videos, measures(videos, **bad), AuditSettings(max_set_aside=0.05), tmp_path / "again")
+    strict = audit(videos, measures(videos, **bad), tmp_path / "again", max_set_aside=0.05)
     assert kinds(strict)["quality"]
 
 
 def test_poor_videos_stay_in_the_test_and_only_what_does_not_decode_leaves_it(tmp_path):
     videos = sorted(assign(paired(30), {}, {}), key=lambda video: video.split != "test")
-    result = audit(videos, measures(videos, face_found=0, sharpness=0.0, decodable=0), AuditSettings(), tmp_path)
+    result = audit(videos, measures(videos, face_found=0, sharpness=0.0, problem="cut"), tmp_path)
     assert [video.split for video in result.videos[:6:2]] == ["test", "test", ""]
     assert "kept for validation or test" in result.findings[0].message
 
 
 def test_one_class_stops_a_run(tmp_path):
     videos = assign([video(f"v{n}") for n in range(9)], {}, {})
-    (finding,) = audit(videos, measures(videos), AuditSettings(), tmp_path).blocking
+    (finding,) = audit(videos, measures(videos), tmp_path).blocking
     assert "no usable fake videos" in finding.message
 
 
@@ -72,14 +44,14 @@ def test_one_class_stops_a_run(tmp_path):
 def test_leaks_and_shortcuts_stop_a_run_unless_accepted(tmp_path, accept):
     videos = paired(15, {"codec": "mpeg4"}, codec="h264", given="train")
     videos = assign([*videos, video("t", keys="g0", given="test"), video("u", "fake", given="test")], {}, {})
-    result = audit(videos, measures(videos), AuditSettings(accept=accept), tmp_path)
+    result = audit(videos, measures(videos), tmp_path, accept=accept)
     assert kinds(result) == {"leak": not accept, "shortcut": not accept}
     assert "codec (real" in result.findings[1].message
 
 
 def test_real_and_fake_from_different_sources_are_a_shortcut(tmp_path):
     videos = assign(paired(15, {"dataset": "other", "width": 256}, width=1024, height=256), {}, {})
-    (finding,) = audit(videos, measures(videos), AuditSettings(), tmp_path).blocking
+    (finding,) = audit(videos, measures(videos), tmp_path).blocking
     assert "as a whole" in finding.message
     assert "resolution" in finding.message
 
@@ -87,7 +59,7 @@ def test_real_and_fake_from_different_sources_are_a_shortcut(tmp_path):
 def test_portraits_beside_videos_are_no_shortcut_since_their_twins_balance_them(tmp_path):
     portraits = [video(f"p{n}", dataset="portraits", codec="jpeg", frames=1) for n in range(200)]
     videos = assign(paired(15, codec="h264") + portraits, {}, {})
-    assert kinds(audit(videos, measures(videos), AuditSettings(), tmp_path)) == {"twinned": False}
+    assert kinds(audit(videos, measures(videos), tmp_path)) == {"twinned": False}
 
 
 def test_luck_is_not_a_shortcut():

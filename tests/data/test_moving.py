@@ -4,7 +4,7 @@ import pytest
 
 from reelgate.components.common.errors import ReelgateError, short_paths
 from reelgate.components.data.holdout_move import move
-from reelgate.components.data.leaks import units
+from reelgate.components.data.leaks import find_leaks
 from tests.helpers import add, reelgate_json
 
 
@@ -24,7 +24,7 @@ def sides(store, dataset, method=None):
 
 
 def leaks(store):
-    return [name for name, videos in units(store.current()).items() if len({video.split for video in videos}) > 1]
+    return list(find_leaks(videos := store.current(), {video.id for video in videos}))
 
 
 def test_half_of_each_method_moves_in_whole_groups_and_stays_moved(store, holdout):
