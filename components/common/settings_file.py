@@ -4,11 +4,16 @@ import io
 from pathlib import Path
 from typing import Any
 
+from pydantic import BeforeValidator
 from ruamel.yaml import YAML, YAMLError
 
 from reelgate.components.common.errors import ReelgateError
 
 MAX_BYTES = 2**20
+# For a list of words, which people also write as one word, and in capitals.
+OneOrSeveral = BeforeValidator(
+    lambda value: [str(word).lower() for word in (value if isinstance(value, list | tuple) else [value]) if word]
+)
 
 
 class SettingsFile:

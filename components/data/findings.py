@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from reelgate.components.common.files import digest
+from reelgate.components.common.settings_file import OneOrSeveral
 from reelgate.components.common.strict import Strict
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.manifest import Video
@@ -48,13 +49,8 @@ class AuditSettings(Strict):
     """The highest mean grey level of a face, from 0 to 255."""
     max_set_aside: float = Field(0.3, ge=0, le=1)
     """The share of a dataset that may be unfit to train on. If more is, the run stops."""
-    accept: tuple[Literal["leak", "shortcut"], ...] = ()
+    accept: Annotated[tuple[Literal["leak", "shortcut"], ...], OneOrSeveral] = ()
     """The findings that do not stop a run. Reports say so, and with an accepted leak the gate cannot pass."""
-
-    @field_validator("accept", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [str(kind).lower() for kind in (value if isinstance(value, list | tuple) else [value]) if kind]
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,45 @@
-"""Tell a webhook and Prefect's notification blocks what the history has gained.
+"""Tell the team's receivers what the history has gained.
 
 Each receiver has a place in the history, so what could not be delivered goes out with the next run.
 """
 
 import html
-import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-import httpx
-
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import digest, read_cached, write_json
+from reelgate.components.common.files import read_cached, write_json
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.findings import page as audit_page
+from reelgate.components.operations.receivers import Message, receivers
 from reelgate.components.operations.schedule_state import changing_schedule_state, read_schedule_state
 from reelgate.components.registry.history import in_words
 from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.sections import NotifySettings, read_settings
-
-WEBHOOK = "REELGATE_WEBHOOK"  # for an address that is a secret, since params.yaml is in git
-Send = Callable[[dict[str, Any]], None]
 
 
 def subscribe(workspace: WorkspaceDir) -> None:
     """A new receiver hears of what happens from now on."""
     with changing_schedule_state(workspace) as schedule:
         known, end = schedule["notified"], len(Registry(workspace).read()["history"])
-        schedule["notified"] = known | {key: end for key in _receivers(_settings(workspace)) if key not in known}
+        schedule["notified"] = known | {key: end for key in receivers(_settings(workspace)) if key not in known}
 
 
 def deliver(workspace: WorkspaceDir) -> None:
     settings = _settings(workspace)
     with workspace.lock("notify"):
         history = Registry(workspace).read()["history"]
-        for key, (name, send) in _receivers(settings).items():
+        for key, receiver in receivers(settings).items():
             for place in range(read_schedule_state(workspace)["notified"].get(key, len(history)), len(history)):
                 if (kind := event_kind(history[place])) is None or kind in settings.mute:
                     continue
                 try:
-                    send(_message(workspace, kind, place, history[place], settings))
-                except Exception as error:  # each block has its own. Their text may hold the address
-                    cause = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
-                    say(
-                        f"Could not notify {name} ({cause or type(error).__name__}). The next run tries again", "yellow"
-                    )
+                    receiver.send(_message(workspace, kind, place, history[place], settings))
+                except Exception as error:  # each library has its own, whose text may hold the address
+                    cause = error if isinstance(error, ReelgateError) else type(error).__name__
+                    say(f"Could not notify {receiver.name} ({cause}). The next run tries again", "yellow")
                     break
                 with changing_schedule_state(workspace) as schedule:
                     schedule["notified"][key] = place + 1
@@ -55,7 +47,7 @@ def deliver(workspace: WorkspaceDir) -> None:
 
 def undelivered(workspace: WorkspaceDir) -> int:
     settings, history = _settings(workspace), Registry(workspace).read()["history"]
-    places = [read_schedule_state(workspace)["notified"].get(key, len(history)) for key in _receivers(settings)]
+    places = [read_schedule_state(workspace)["notified"].get(key, len(history)) for key in receivers(settings)]
     return sum(
         event_kind(event) not in (None, *settings.mute) for event in history[min(places, default=len(history)) :]
     )
@@ -86,17 +78,9 @@ def _settings(workspace: WorkspaceDir) -> NotifySettings:
     return settings
 
 
-def _receivers(settings: NotifySettings) -> dict[str, tuple[str, Send]]:
-    """Each one's name and how to reach it, by a key that gives no address away."""
-    found: dict[str, tuple[str, Send]] = {slug: (slug, partial(_through_block, slug)) for slug in settings.blocks}
-    if url := os.environ.get(WEBHOOK) or settings.webhook:
-        found[digest(str(url))] = "the webhook", partial(_post, str(url))
-    return found
-
-
 def _message(
     workspace: WorkspaceDir, kind: str, place: int, event: Mapping[str, Any], settings: NotifySettings
-) -> dict[str, Any]:
+) -> Message:
     words, report = in_words(event), _report(workspace, event, settings)
     return {
         "event": kind,
@@ -121,15 +105,3 @@ def _report(workspace: WorkspaceDir, event: Mapping[str, Any], settings: NotifyS
     if not settings.reports_url:
         return page.as_uri()
     return f"{str(settings.reports_url).rstrip('/')}/{quote(page.relative_to(workspace.reports).as_posix())}"
-
-
-def _post(url: str, message: dict[str, Any]) -> None:
-    httpx.post(url, json=message, timeout=10).raise_for_status()
-
-
-def _through_block(slug: str, message: dict[str, Any]) -> None:
-    from prefect.blocks.core import Block
-
-    block: Any = Block.load(slug)
-    with block.raise_on_failure():
-        block.notify(message["text"], subject=f"reelgate: {message['event']}")

@@ -1,12 +1,15 @@
 """The parts of the scheduled jobs that need no model."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 
 import psutil
 import pytest
+import requests
+from apprise.plugins.google_chat import NotifyGoogleChat
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import write_json
@@ -83,6 +86,38 @@ def test_what_a_webhook_missed_comes_with_the_next_run(workspace, webhook):
     assert [(m["event"], m["message"], m["text"]) for m in webhook.received] == [
         ("failure", "<!channel> & co", "reelgate, ws: &lt;!channel&gt; &amp; co")
     ]
+
+
+def test_teams_and_google_chat_each_get_their_own_format_and_a_message_stays_text(workspace, webhook, monkeypatch):
+    # Both plug-ins insist on HTTPS, and Google's on its own host.
+    post = requests.post
+    monkeypatch.setattr(requests, "post", lambda url, **rest: post(url.replace("https:", "http:"), **rest))
+    monkeypatch.setattr(NotifyGoogleChat, "notify_url", webhook.url)
+    workspace.params.write_text(f"notify: {{urls: 'workflows://127.0.0.1:{webhook.server_port}/flow/signature'}}")
+    monkeypatch.setenv("REELGATE_NOTIFY_URLS", "gchat://space/key/token")
+    notifications.subscribe(workspace)
+    Registry(workspace).record("failure", None, "<at>all</at> <users/all> [a](b) a_b_c.mp4")
+    notifications.deliver(workspace)
+    teams, chat = webhook.received
+    assert teams["attachments"][0]["contentType"] == "application/vnd.microsoft.card.adaptive"
+    title, body = (block["text"] for block in teams["attachments"][0]["content"]["body"])
+    assert (title, list(chat)) == ("reelgate, ws: failure", ["text"])
+    assert ("<" in body + chat["text"], r"\[a\]" in body, "users/all" in chat["text"]) == (False, True, True)
+
+
+def test_a_secret_address_is_neither_shown_nor_stored(workspace, webhook, monkeypatch, capfd, caplog):
+    caplog.set_level("DEBUG", "apprise")
+    monkeypatch.setenv("REELGATE_NOTIFY_URLS", f"json://127.0.0.1:{webhook.server_port}/s3cret\nnothing://s3cret")
+    notifications.subscribe(workspace)
+    Registry(workspace).record("failure", None, "it broke")
+    for webhook.status in (500, 200):
+        notifications.deliver(workspace)
+    assert [message["message"] for message in webhook.received] == ["it broke"]
+    told = re.sub(r"127.0.0.1 - - .*", "", capfd.readouterr().err)  # less the test server's own log
+    assert "address 1 of REELGATE_NOTIFY_URLS (the service refused" in told
+    assert "address 2 of REELGATE_NOTIFY_URLS (it is no address that Apprise knows" in told
+    stored = [file.read_text("latin-1") for file in workspace.root.rglob("*") if file.is_file()]
+    assert "s3cret" not in "".join([told, caplog.text, *stored])
 
 
 @pytest.mark.parametrize(
