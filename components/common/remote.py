@@ -3,24 +3,22 @@
 import errno
 import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
+
+import tenacity
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic
-
-Result = TypeVar("Result")
-PATIENCE = 180  # seconds that an outage may last
 
 
 @dataclass(frozen=True)
 class Remote:
     url: str  # s3://bucket/prefix, or an absolute path
     options: dict[str, Any] = field(default_factory=dict, repr=False)  # for s3fs; they may hold keys
-    patience: float = PATIENCE
+    retry_seconds: float = 180  # how long an outage of S3 may last
 
     def __truediv__(self, name: str) -> Self:
         return replace(self, url=f"{self.url.rstrip('/')}/{name}")
@@ -30,8 +28,8 @@ class Remote:
         return self.url.startswith("s3://")
 
     def hasty(self) -> Self:
-        """For a person who is waiting, or a loop that will come round again."""
-        return replace(self, patience=0)
+        """Without retries: for a person who is waiting, or a loop that will come round again."""
+        return replace(self, retry_seconds=0)
 
     def filesystem(self, attempts: int = 1) -> Any:
         import fsspec
@@ -50,27 +48,27 @@ class Remote:
     def names(self) -> set[str]:
         """Of what lies directly in this folder."""
         try:
-            paths = self._patiently(lambda: self.filesystem().ls(self.url, detail=False))
+            paths = self._request("ls", self.url, detail=False)
         except FileNotFoundError:
             return set()
         return {name for path in paths if not (name := path.rstrip("/").rpartition("/")[2]).startswith(".")}
 
     def exists(self) -> bool:
         try:
-            return bool(self._patiently(lambda: self.filesystem().info(self.url)))
+            return bool(self._request("info", self.url))
         except FileNotFoundError:
             return False
 
     def read(self) -> bytes | None:
         try:
-            return self._patiently(lambda: self.filesystem().cat_file(self.url))
+            return self._request("cat_file", self.url)
         except FileNotFoundError:
             return None
 
     def fetch(self, target: Path) -> None:
         try:
             with atomic(target) as scratch:
-                self._patiently(lambda: self.filesystem().get_file(self.url, str(scratch)))
+                self._request("get_file", self.url, str(scratch))
         except FileNotFoundError:
             raise ReelgateError(f"{self.url} is missing. Run the command that made it again.") from None
 
@@ -82,7 +80,7 @@ class Remote:
             return
         source.stat()  # so that, below, what is not found is the bucket
         try:
-            self._patiently(lambda: self.filesystem().put_file(str(source), self.url))
+            self._request("put_file", str(source), self.url)
         except FileNotFoundError:
             raise ReelgateError(f"Cannot write {self.url}: there is no such bucket. Create it.") from None
 
@@ -95,21 +93,30 @@ class Remote:
         """Files or folders in this folder, if they are there."""
         for place in (self / name for name in names):
             if place.exists():
-                self._patiently(lambda url=place.url: self.filesystem().rm(url, recursive=True))  # type: ignore[misc]
+                self._request("rm", place.url, recursive=True)
 
-    def _patiently(self, request: Callable[[], Result]) -> Result:
-        deadline, pause = time.monotonic() + self.patience, 0.5
-        while True:
-            try:
-                return request()
-            except (FileNotFoundError, ReelgateError):
+    def _request(self, method: str, *arguments: Any, **options: Any) -> Any:
+        # botocore counts attempts and not seconds, so it cannot wait out an outage of a given length.
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: self.is_s3 and _is_outage(error)),
+            stop=tenacity.stop_after_delay(self.retry_seconds),
+            wait=tenacity.wait_exponential(0.5, max=5),
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: getattr(self.filesystem(), method)(*arguments, **options))
+        except Exception as error:
+            if not _is_refusal(error) and not _is_outage(error):
                 raise
-            except Exception as error:  # botocore's, aiohttp's and the system's have no common base
-                if getattr(error, "errno", None) == errno.ENOSPC:
-                    raise
-                refused = isinstance(error, PermissionError) or "Credentials" in type(error).__name__
-                if refused or not self.is_s3 or time.monotonic() >= deadline:
-                    advice = "Check the keys." if refused else "Check that it is up; 'reelgate doctor' tests it."
-                    raise ReelgateError(f"Cannot reach {self.url}: {str(error).rstrip('.')}. {advice}") from None
-            time.sleep(pause)
-            pause = min(2 * pause, 5)
+            advice = "Check the keys." if _is_refusal(error) else "Check that it is up; 'reelgate doctor' tests it."
+            raise ReelgateError(f"Cannot reach {self.url}: {str(error).rstrip('.')}. {advice}") from None
+
+
+def _is_refusal(error: BaseException) -> bool:
+    return isinstance(error, PermissionError) or "Credentials" in type(error).__name__
+
+
+def _is_outage(error: BaseException) -> bool:
+    """Any error that says nothing else, since botocore's, aiohttp's and the system's have no common base."""
+    known = isinstance(error, FileNotFoundError | ReelgateError) or getattr(error, "errno", None) == errno.ENOSPC
+    return isinstance(error, Exception) and not known and not _is_refusal(error)

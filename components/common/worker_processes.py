@@ -1,4 +1,8 @@
-"""Run work in processes of its own, so that a decoder that crashes or hangs costs one file."""
+"""Run work in processes of its own, so that a decoder that crashes or hangs costs one file.
+
+concurrent.futures and joblib cannot do this: there, one crash breaks the whole pool without saying which file caused
+it, and a single task cannot be ended for its time or its memory.
+"""
 
 import math
 import multiprocessing
@@ -20,7 +24,7 @@ from reelgate.components.common.parallel import in_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 FAULTS = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
-FILE_SECONDS, LOOK_SECONDS = 3600, 0.02
+FILE_SECONDS, POLL_SECONDS = 3600, 0.02
 GRACE_SECONDS = 3  # for cancelled work to end by itself, since a new worker costs as much
 
 
@@ -88,7 +92,7 @@ class Worker:
     def _wait(self, seconds: float, most_bytes: float, cancelled: Callable[[], bool] | None) -> str | None:
         """Why it has to be stopped, if it has."""
         started = time.monotonic()
-        while not self._pipe.poll(seconds if most_bytes == math.inf and not cancelled else LOOK_SECONDS):
+        while not self._pipe.poll(seconds if most_bytes == math.inf and not cancelled else POLL_SECONDS):
             if cancelled and cancelled() and time.monotonic() - started > GRACE_SECONDS:
                 self.stop()
                 raise InterruptedError
@@ -169,7 +173,7 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item], workers:
     """Like `in_threads`, with a process for each core."""
     busy: set[Worker] = set()
     try:
-        yield from in_threads(lambda item: isolated(work, item, module_of(work), busy), items, workers, patient=False)
+        yield from in_threads(lambda item: isolated(work, item, module_of(work), busy), items, workers, wait=False)
     finally:
         for worker in list(busy):  # after an error or Ctrl-C
             worker.abandon()
