@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ import psutil
 from ruamel.yaml import YAML
 
 from reelgate.components.common.errors import ReelgateError, first_line
-from reelgate.components.common.files import read_cached
+from reelgate.components.common.files import atomic, file_hash, read_cached
+from reelgate.components.common.parallel import in_threads
+from reelgate.components.common.progress import track
 from reelgate.components.common.remote import Remote
 from reelgate.components.common.workspace import WorkspaceDir
 
@@ -47,6 +50,23 @@ class Dvc:
 
     def track(self, *paths: Path) -> None:
         self.run("add", *(str(path.relative_to(self.workspace.root)) for path in paths))
+
+    def link_into_cache(self, files: Iterable[Path]) -> None:
+        """Make each file and its entry in the cache one file on disk. Call it only on files that were just verified.
+
+        With reflink first in `cache.type`, `dvc add` takes a plain copy for a reflink and never tries a hard link.
+        With hardlink first, it would also make every output of the pipeline read-only.
+        """
+        config, cache = self._config()["cache"], self.cache_folder()
+        if "hardlink" not in config.get("type", ()) or config.get("dir"):  # the team has a cache policy of its own
+            return
+        with suppress(OSError):  # a file system without hard links, where DVC copies
+            alone = [file for file in files if file.stat().st_nlink == 1 and not file.is_symlink()]
+            hashes = track(in_threads(partial(file_hash, algorithm="md5"), alone), "Storing videos", len(alone))
+            for file, md5 in zip(alone, hashes, strict=True):
+                with atomic(cache / md5[:2] / md5[2:]) as link:
+                    link.hardlink_to(file)
+                    link.chmod(0o444)  # as DVC marks what it need not hash again
 
     def fetch(self) -> None:
         """Into the cache, as much as the remote has."""

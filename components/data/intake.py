@@ -76,7 +76,7 @@ class Intake:
         facts, self.prints[content_id] = found
         if self.copying and not (stored := self.workspace.video(content_id)).exists():
             with atomic(stored) as scratch:
-                shutil.copyfile(file, scratch)  # never a link: DVC makes what it tracks read-only
+                shutil.copyfile(file, scratch)  # never a link, which would make the original read-only too
         return {"id": content_id, **asdict(facts)}
 
 

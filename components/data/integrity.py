@@ -31,19 +31,23 @@ class StoredVideos:
         write_json(self._file, self._stamps(ids))
 
     def restore(self, originals: Mapping[str, str], search: bool = False) -> list[str]:
-        """From DVC's cache, or else from where each id was added from. Returns those that neither has."""
+        """From DVC's cache, or else from where each id was added from. Returns those that neither has.
+
+        A stored video and its entry in the cache are usually one file, so the cache undoes a deletion but not damage.
+        """
         dvc, lost = Dvc(self.workspace), set()
         cached = dvc.cached(self.workspace.videos)
         for content_id, original in track(originals.items(), "Restoring videos", len(originals)):
             copy = cached.get(self.workspace.video(content_id))
             if copy and copy.exists() and file_hash(copy, "md5") != copy.parent.name + copy.name:
-                copy.unlink()  # a link to the damaged file, which DVC would put back
+                copy.unlink()  # DVC would take it for whole, and push it or put it back
             if not any(self._take(source, {content_id}) for source in (copy, Path(original)) if source):
                 lost.add(content_id)
         # A pointer that was written while files were missing no longer names them.
         for file in dvc.cache_folder().glob("*/*") if search else ():
             if lost:
                 lost.discard(self._take(file, lost))
+        dvc.link_into_cache(map(self.workspace.video, originals.keys() - lost))
         return sorted(lost)
 
     def _take(self, source: Path, wanted: Collection[str]) -> str:

@@ -102,6 +102,7 @@ class Store:
                 shutil.copyfile(stored, scratch)
         write_rows(self._log_in_git, Version, versions)
         workspace.videos.mkdir(exist_ok=True)
+        Dvc(workspace).link_into_cache(map(workspace.video, held))
         Dvc(workspace).track(workspace.videos, workspace.versions, workspace.manifest)
         self.files.vouch_for(held)
         workspace.commit(f"Data {versions[-1].name}")

@@ -43,8 +43,7 @@ def test_deleted_data_comes_back_from_the_cache_before_anything_is_recorded(stor
 
 def test_a_video_that_was_cut_short_is_found_and_never_committed(store, folder, tmp_path):
     registry, first = Registry(store.workspace), store.current()[0]
-    cut(store.workspace.video(first.id))
-    shutil.rmtree(store.workspace.root / ".dvc/cache")
+    cut(store.workspace.video(first.id))  # and with it the same file in DVC's cache
     assert losses(registry).videos == {first.id: first.path}
     with pytest.raises(LostError, match=rf"{first.path}.*reelgate recover"):
         add(store, "b", folder, include=["*/002.mp4"])
@@ -55,14 +54,13 @@ def test_a_video_that_was_cut_short_is_found_and_never_committed(store, folder, 
     assert whole(store)
 
 
-def test_damage_that_shares_its_bytes_with_the_cache_is_mended_from_the_remote(store, folder, tmp_path):
+def test_damage_that_shares_its_bytes_with_the_cache_is_repaired_from_the_remote(store, folder, tmp_path):
     (dvc := Dvc(store.workspace)).run("remote", "add", "-d", "shared", str(tmp_path / "remote"))
     dvc.run("push")
-    stored = store.workspace.video(store.current()[0].id)
-    for file in (stored, dvc.cached(store.workspace.videos)[stored]):
-        cut(file)
+    cut(stored := store.workspace.video(store.current()[0].id))
     assert not recover(Registry(store.workspace))
     assert whole(store)
+    assert stored.samefile(dvc.cached(store.workspace.videos)[stored])
 
 
 def test_a_pull_says_so_if_the_last_change_was_never_pushed(store, folder, tmp_path):

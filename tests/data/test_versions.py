@@ -11,7 +11,7 @@ from reelgate.components.data import intake
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.lookup import identify
-from tests.helpers import FACES, FLOW, add
+from tests.helpers import FACES, FLOW, add, copies
 
 
 @pytest.fixture
@@ -19,14 +19,27 @@ def folder(drawn, tmp_path):
     return shutil.copytree(drawn, tmp_path / "clips")
 
 
-def test_the_originals_are_left_alone(store, folder):
+def test_the_originals_are_left_alone_and_each_video_is_stored_once(store, folder):
     def state():
         return {p: (file_hash(p), (s := p.stat()).st_mode, s.st_nlink, s.st_mtime_ns) for p in folder.rglob("*.mp4")}
 
     before = state()
     add(store, "a", folder)
     assert state() == before
+    assert len({copy.stat().st_ino for copy in copies(store.workspace.root, folder / "real/000.mp4")}) == 1
     assert len({video.group for video in store.current()}) == 12
+
+
+def test_second_copies_from_an_earlier_release_are_freed_unless_the_team_asked_for_copies(store, folder):
+    def files_on_disk():
+        return len({copy.stat().st_ino for copy in copies(store.workspace.root, folder / "real/000.mp4")})
+
+    (config := store.workspace.root / ".dvc/config.local").write_text("[cache]\ntype = copy")
+    add(store, "a", folder, include=["real/000.mp4"])
+    assert files_on_disk() == 2
+    config.unlink()
+    add(store, "a", folder, include=["real/001.mp4"])
+    assert files_on_disk() == 1
 
 
 def test_versions_can_be_restored_by_reelgate_and_by_dvc(store, folder):
