@@ -1,1 +1,1 @@
-"""The Prefect flow, and the pipeline stages that it runs."""
+"""The Prefect flows, and the stages of the pipeline. Start reading at retrain.py."""

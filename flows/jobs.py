@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
-from prefect import flow
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.lock import ACTOR, actor, locked
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.operations import heartbeat, notifications
-from reelgate.components.operations.schedule_state import read_schedule_state
+from reelgate.components.operations import heartbeat, notifications, reevaluation
 from reelgate.components.registry.registry import Registry, note
 from reelgate.components.registry.remote_copy import publish
 from reelgate.components.registry.takedown_records import REMIND, flag_production
 from reelgate.components.settings.sections import read_settings
-from reelgate.flows.watching import watch
+from reelgate.flows import artifacts
 
 
 def _crashed(_flow: Any, run: Any, state: Any) -> None:
@@ -30,20 +30,45 @@ def _crashed(_flow: Any, run: Any, state: Any) -> None:
     notifications.deliver(workspace)
 
 
+take_in_arrivals = task(cache_policy=NO_CACHE)(reevaluation.take_in_arrivals)
+evaluate_production = task(cache_policy=NO_CACHE)(reevaluation.evaluate_production)
+
+
 @flow(name="reelgate-scheduled-reevaluate", persist_result=False, on_crashed=[_crashed])
 def reevaluate(root: str) -> None:
     with _job(root, "reevaluate") as workspace:
-        if workspace:
-            with locked(workspace, "the scheduled re-evaluation", wait=True):
-                watch(workspace, read_settings(workspace))
+        if not workspace:
+            return
+        with locked(workspace, "the scheduled re-evaluation", wait=True):
+            settings = read_settings(workspace)
+            take_in_arrivals(workspace, settings)
+            evaluate_production(workspace, settings)
 
 
 @flow(name="reelgate-scheduled-retrain", persist_result=False, on_crashed=[_crashed])
 def retrain(root: str) -> None:
+    # Here, since the hourly re-evaluation mostly needs no PyTorch.
+    from reelgate.components.operations import last_retrain
+    from reelgate.components.operations.clean import clean
+    from reelgate.components.settings.params import ParamsFile
+    from reelgate.flows import launch
+    from reelgate.flows import retrain as retraining
+
     with _job(root, "retrain") as workspace:
-        if workspace:
-            with locked(workspace, "the scheduled retrain", wait=True):
-                _retrain_if_changed(workspace)
+        if not workspace:
+            return
+        with locked(workspace, "the scheduled retrain", wait=True):
+            params = ParamsFile(workspace.params).params()
+            take_in_arrivals(workspace, params)
+            evaluate_production(workspace, params)
+            notifications.deliver(workspace)
+            if last_retrain.is_current(Registry(workspace), params):
+                return say("The training data, the settings and the code are as they were at the last retrain")
+            launch.check(workspace, params)
+            retraining.retrain(root)
+            take_in_arrivals(workspace, params)
+            evaluate_production(workspace, params)
+            clean(workspace, params.schedule.clean_after_days)
 
 
 @flow(name="reelgate-scheduled-monitor", persist_result=False, on_crashed=[_crashed])
@@ -52,28 +77,10 @@ def monitor(root: str) -> None:
 
     with _job(root, "monitor") as workspace:
         if workspace:
-            drift_check.monitor(workspace, read_settings(workspace))
+            artifacts.drift(drift_check.monitor(workspace, read_settings(workspace)))
 
 
 JOBS = {"reevaluate": reevaluate, "retrain": retrain, "monitor": monitor}
-
-
-def _retrain_if_changed(workspace: WorkspaceDir) -> None:
-    from reelgate.components.operations.clean import clean
-    from reelgate.components.settings.params import ParamsFile
-    from reelgate.components.settings.plan import fingerprint
-    from reelgate.flows import launch
-    from reelgate.flows import retrain as retraining
-
-    params = ParamsFile(workspace.params).params()
-    watch(workspace, params)  # nothing is trained on before production was tried on it
-    notifications.deliver(workspace)
-    if fingerprint(workspace, params) == read_schedule_state(workspace)["retrained"]:
-        return say("The training data, the settings and the code are as they were at the last retrain")
-    launch.check(workspace, params)
-    retraining.retrain(str(workspace.root))
-    watch(workspace, params)
-    clean(workspace, params.schedule.clean_after_days)
 
 
 @contextmanager
@@ -89,8 +96,10 @@ def _job(root: str, name: str) -> Iterator[WorkspaceDir | None]:
     os.environ.setdefault(ACTOR, f"the schedule ({actor()})")
     with running, chdir(workspace.root):
         notifications.subscribe(workspace)
+        known = len(Registry(workspace).read()["history"])
         try:
             yield workspace
+            artifacts.events(Registry(workspace).read()["history"][known:])
             publish(Registry(workspace))
         except Exception as error:
             cause = str(error) if isinstance(error, ReelgateError) else f"{type(error).__name__}: {error}"

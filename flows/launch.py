@@ -12,7 +12,9 @@ from reelgate.components.data.erasure import secure
 from reelgate.components.data.manifest import in_scope, require_labels
 from reelgate.components.data.store import Store
 from reelgate.components.detectors.catalogue import find_detector
-from reelgate.components.operations import prefect_server
+from reelgate.components.operations import last_retrain, notifications, prefect_server, sync, tracking
+from reelgate.components.operations.scaffold import link_code
+from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.params import Params, ParamsFile
 from reelgate.components.settings.plan import is_current, make_plan
 from reelgate.components.training.grid import check_downloads
@@ -41,11 +43,25 @@ def launch(workspace: WorkspaceDir, file: ParamsFile, wait: bool = False) -> dic
         check(workspace, file.params())
         prefect_server.require_server()
         file.save()
+        if result := _nothing_to_do(workspace, file.params()):
+            return result
         say("Starting Prefect", "dim")
         prefect_server.prepare_run(workspace)
         from reelgate.flows.retrain import retrain
 
         return retrain(str(workspace.root))
+
+
+def _nothing_to_do(workspace: WorkspaceDir, params: Params) -> dict[str, Any] | None:
+    """Starting Prefect takes far longer than finding this out."""
+    link_code(workspace)
+    if result := last_retrain.unchanged_outcome(registry := Registry(workspace), params):
+        say("The data, the settings and the code are as they were at the last retrain", "dim")
+        notifications.subscribe(workspace)
+        notifications.deliver(workspace)
+        tracking.log_retrain(registry, result)
+        sync.push_retrain(workspace)
+    return result
 
 
 def check(workspace: WorkspaceDir, params: Params) -> None:

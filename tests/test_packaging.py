@@ -28,7 +28,7 @@ def test_every_package_is_listed():
 def test_a_wheel_from_the_sdist_holds_every_file(tmp_path):
     for name in ("src", "components", "flows", "serving"):
         shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("*.egg-info"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path)
     subprocess.run([sys.executable, "-m", "build", "--no-isolation"], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:

@@ -1,6 +1,7 @@
 """Make the variables that company machines and batch schedulers set harmless to us and to our libraries."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -26,6 +27,8 @@ LONGEST_TMPDIR = 60  # a socket's path has at most 107 bytes, and Python's worke
 
 def prepare_process() -> None:
     """Call this before importing Prefect, DVC, Ray, BentoML or Great Expectations."""
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)  # or Python's last collection walks all of PyTorch, which takes over a second
     for name, value in NO_TELEMETRY.items():
         os.environ.setdefault(name, value)
     for name in OTHER_REPOSITORY:

@@ -7,7 +7,7 @@ that RELAY names, and the command that started it shows them.
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,7 +50,7 @@ def emit(event: dict[str, Any]) -> None:
         with Path(os.environ[RELAY]).open("a") as file:
             file.write(json.dumps(event) + "\n")
     else:
-        show(event)
+        listener(event)
 
 
 def show(event: dict[str, Any]) -> None:
@@ -63,6 +63,9 @@ def show(event: dict[str, Any]) -> None:
     elif time.monotonic() - _last_line.setdefault(event["bar"], time.monotonic()) > QUIET_SECONDS:
         _last_line[event["bar"]] = time.monotonic()
         console.print(f"  {event['bar']}: {event['done']:,} of {event['total']:,}")
+
+
+listener: Callable[[dict[str, Any]], None] = show  # the Python API passes the events to its caller
 
 
 def printable(text: str) -> str:

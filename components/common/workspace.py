@@ -16,7 +16,9 @@ FORMAT = 3  # of everything under data/ too. Earlier ones lack records/, and som
 CARD, WEIGHTS = "model.json", "weights.safetensors"  # in a model's folder
 PROBE, PROBE_ANSWER = "probe.mp4", "probe.json"
 RECORDS = ["records/registry.json", "records/data-versions.csv", "records/takedowns.json"]
-COMMITTED = ["data", *RECORDS, ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock", "params.yaml"]
+COMMITTED = ["data", *RECORDS, ".dvc", ".dvcignore", ".gitignore", ".reelgate", "dvc.yaml", "dvc.lock"]
+COMMITTED += ["params.yaml", "expectations.yaml", "plugins"]
+OPEN = "REELGATE_OPEN_WORKSPACE"  # how plug-ins and ensembles find it, in child processes too
 OWN_REPOSITORY = "reelgate.commit"  # a git setting that `init` switches on in a repository that it makes
 
 
@@ -43,11 +45,16 @@ class WorkspaceDir:
 
     @classmethod
     def open(cls, start: Path) -> Self:
-        """The workspace at or above a folder, with the libraries pointed into it."""
+        """Find it, and point the libraries into it."""
+        (workspace := cls.find(start)).prepare_environment()
+        return workspace
+
+    @classmethod
+    def find(cls, start: Path) -> Self:
+        """The workspace at or above a folder."""
         for root in (start.resolve(), *start.resolve().parents) if start.is_dir() else ():
             if (workspace := cls(root)).marker.is_file():
                 read_versioned(workspace.marker, FORMAT)
-                workspace.prepare_environment()
                 return workspace
         raise ReelgateError(
             f"{start.absolute()} is not a workspace. Make one with 'reelgate init DIR', and name it with -C DIR."
@@ -56,12 +63,16 @@ class WorkspaceDir:
     def prepare_environment(self) -> None:
         """Call this before importing Prefect, DVC, Ray, BentoML or Great Expectations."""
         prepare_process()
+        os.environ[OPEN] = str(self.root)
         os.environ["BENTOML_HOME"] = str(self.state / "bentoml")
         os.environ["DVC_SITE_CACHE_DIR"] = str(self.state / "dvc")
         os.environ["MPLCONFIGDIR"] = str(self.state / "matplotlib")
 
     def video(self, content_id: str) -> Path:
         return self.videos / content_id[:2] / content_id
+
+    def model(self, version: str) -> Path:
+        return self.registry / "models" / "detector" / version
 
     def stored_video(self, content_id: str) -> Path:
         if not (path := self.video(content_id)).is_file():

@@ -8,6 +8,7 @@ from reelgate.components.common.code import COMPONENTS
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, write_text
 from reelgate.components.common.workspace import OWN_REPOSITORY, WorkspaceDir
+from reelgate.components.data.suite import DEFAULT_SUITE, SUITE_FILE
 
 TEMPLATES = Path(__file__).parent / "templates"
 FILES = {"dvc.yaml": "dvc.yaml", "params.yaml": "params.yaml", ".dvc/config": "dvc-config"}
@@ -20,11 +21,13 @@ def init(folder: Path) -> bool:
     root = workspace.root
     if workspace.marker.exists():
         link_code(workspace)
+        _write_suite(root)
         return False
     if root.exists() and not root.is_dir():
         raise ReelgateError(f"{root} is a file. Name a folder for the workspace.")
     for name in [
         *FILES,
+        SUITE_FILE,
         "data/manifest.csv",
         "data/videos",
         "data/versions",
@@ -40,6 +43,7 @@ def init(folder: Path) -> bool:
         raise ReelgateError("DVC needs git, which is not installed. Install git.")
     for name, template in FILES.items():
         write_text(root / name, (TEMPLATES / template).read_text())
+    _write_suite(root)
     for name, template in IGNORES.items():
         theirs = (root / name).read_text() + "\n" if (root / name).exists() else ""
         write_text(root / name, theirs + (TEMPLATES / template).read_text())
@@ -49,6 +53,11 @@ def init(folder: Path) -> bool:
     link_code(workspace)
     workspace.mark()
     return True
+
+
+def _write_suite(root: Path) -> None:
+    if not (root / SUITE_FILE).exists():
+        write_text(root / SUITE_FILE, DEFAULT_SUITE.read_text())
 
 
 def link_code(workspace: WorkspaceDir) -> None:

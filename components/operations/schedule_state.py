@@ -18,6 +18,7 @@ def read_schedule_state(workspace: WorkspaceDir) -> dict[str, Any]:
         "inbox": {},  # each folder's stamp when it was taken in
         "tried": [],  # the pairs of a model and a dataset's contents that were re-evaluated
         "retrained": None,  # the fingerprint of the last retrain that finished
+        "made": None,  # its model
         "notified": {},  # how much of the history each receiver has had
     }
 

@@ -23,9 +23,9 @@ from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.params import ParamsFile
 from reelgate.components.settings.plan import fingerprint
 from reelgate.components.settings.sections import ScheduleSettings, read_settings
-from reelgate.flows.watching import watch
 from tests.helpers import FACES, FLOW, add, reelgate, touch
 from tests.support.servers import REELGATE, wait_for
+from tests.support.toy import watch
 
 
 def test_the_inbox_waits_for_a_copy_to_end(workspace):

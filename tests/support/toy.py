@@ -15,9 +15,11 @@ from reelgate.components.data.store import Store
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
+from reelgate.components.operations import reevaluation
 from reelgate.components.operations.scaffold import init
 from reelgate.components.registry.new_version import register
 from reelgate.components.registry.registry import Registry
+from reelgate.components.settings.sections import Settings
 from reelgate.components.video.drawing import SIDE, Person, Scene, write_video
 
 FRAMES = 6
@@ -80,6 +82,12 @@ def variant(workspace: WorkspaceDir, **changes: object) -> str:
     write_json(folder / CARD, read_json(folder / CARD) | changes)
     write_probe(folder, Predictor(Bundle.load(folder)))
     return register(Registry(workspace), {"preset": "quick", "seed": 0})
+
+
+def watch(workspace: WorkspaceDir, settings: Settings) -> None:
+    """The scheduled re-evaluation, without Prefect."""
+    reevaluation.take_in_arrivals(workspace, settings)
+    reevaluation.evaluate_production(workspace, settings)
 
 
 def broken_decoder(folder: Path) -> dict[str, str]:

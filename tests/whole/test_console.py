@@ -15,10 +15,9 @@ from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.sections import read_settings
 from reelgate.components.video.drawing import write_video
 from reelgate.demo.footage import write_pair
-from reelgate.flows.watching import watch
 from tests.helpers import add, all_frames, reelgate, talking, touch
 from tests.support.servers import wait_for
-from tests.support.toy import variant
+from tests.support.toy import variant, watch
 from tests.whole.browser import TOKEN, look, needs_chromium, upload
 
 pytestmark = needs_chromium

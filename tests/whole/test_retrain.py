@@ -98,7 +98,7 @@ def test_a_leak_stops_the_run_and_once_accepted_bars_the_best_of_two_detectors(t
 
     both = ["--detector=mesonet", "--detector=durall", "--set=size=32", "--set=samples=2", "--set=training.epochs=2"]
     stopped = reelgate("-C", toy, "retrain", *both, "--set=mesonet.training.rate=1e-9", status=1)  # it learns nothing
-    assert "same footage is on two sides" in stopped.stderr
+    assert "The same footage is" in stopped.stderr
     assert "copy.mp4 (test)" in stopped.stderr
     assert "Train the streams" not in stopped.stderr
     validated = reelgate_json("-C", toy, "data", "validate", "own", status=1)

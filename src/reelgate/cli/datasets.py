@@ -1,27 +1,19 @@
 """Commands that add and inspect datasets."""
 
-import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from reelgate.api.results import Dataset
 from reelgate.cli import output
 from reelgate.cli.output import AsJson, Wait
 from reelgate.components.common.errors import count, some
-from reelgate.components.common.lock import locked
 from reelgate.components.common.tables import export
-from reelgate.components.data.manifest import LABELS, SPLITS, Video, of_dataset, summary
-
-if TYPE_CHECKING:
-    from reelgate.components.data.store import Store
+from reelgate.components.data.manifest import LABELS, SPLITS
+from reelgate.components.operations import listings
 
 VideoName = Annotated[str, typer.Argument(metavar="FILE", help="The file, the end of its path, or its id.")]
-COLUMNS = ["path", "label", "group", "method", "split", "aside", "id"]
 SHOWN = 20
 
 
@@ -48,50 +40,35 @@ def add(
     json: AsJson = False,
 ) -> None:
     """Add a dataset, or more videos to one, as a new data version."""
-    store = open_store(context)
-    from reelgate.components.data.add_dataset import add_dataset
-    from reelgate.components.data.layouts.listing import Request
-    from reelgate.components.gate import sample_size
-    from reelgate.components.settings.sections import read_settings
-
-    policy = read_settings(store.workspace).policy
-    shares = {"train": 1 - val_share - test_share, "val": val_share, "test": test_share}
-    with locked(store.workspace, "data add", wait), tempfile.TemporaryDirectory(dir=store.workspace.state) as scratch:
-        request = Request(
-            name,
-            path.parent.resolve() / path.name if path.is_file() else path.resolve(),
-            Path(scratch),
-            include or (),
-            label or "",
-            fake_is or "",
-            split == "official",
-            lists,
-            pictures,
-        )
-        added = add_dataset(store, request, role, ignore_given=split == "groups", shares=shares, dry_run=dry_run)
-    everything = [*(video for video in store.current() if video.dataset != name), *added.videos]
-    if too_small := sample_size.warning(everything, policy, test_share):
-        added.notes.append(too_small)
-    videos, version = (
-        (of_dataset(store.as_audited(), name), added.version.name) if added.version else (added.videos, None)
+    added = output.enter(context.obj).add(
+        name,
+        path,
+        role=role,
+        include=include,
+        label=label,
+        fake_is={"0": 0, "1": 1}.get(fake_is or ""),  # type: ignore[arg-type]
+        split=split,
+        lists=lists,
+        val_share=val_share,
+        test_share=test_share,
+        pictures=pictures,
+        dry_run=dry_run,
+        wait=wait,
     )
-    methods = dict(sorted(Counter(video.method or "unnamed" for video in videos if video.fake).items()))
     if json:
-        told = {field: getattr(added, field) for field in ("layout", "new", "absent", "notes", "left_out")}
-        return output.as_json(summary(videos) | told | {"version": version, "methods": methods})
-    ending = f"the data is at {version}" if version else "nothing was copied or changed"
+        return output.as_json({field: value for field, value in added.items() if field != "rows"})
+    ending = f"the data is at {added.version}" if added.version else "nothing was copied or changed"
     output.line(f"{count(added.new, 'new video')}, read as {added.layout}; {ending}", "bold")
-    show_sides(videos)
-    if methods:
-        output.line("Fakes by method: " + ", ".join(f"{method} {number:,}" for method, number in methods.items()))
+    show_splits(added)
+    if methods := added.methods.items():
+        output.line("Fakes by method: " + ", ".join(f"{method} {number:,}" for method, number in methods))
     for note in added.notes:
         output.line(note, "yellow")
 
 
 def list_datasets(context: typer.Context, json: AsJson = False) -> None:
     """List the datasets."""
-    videos = open_store(context).as_audited()
-    listed = [summary(of_dataset(videos, name)) for name in sorted({video.dataset for video in videos})]
+    listed = output.listing(context.obj, listings.datasets)
     if json:
         return output.as_json(listed)
     columns = ["name", "role", "layout", "videos", "real", "fake", "groups", "set_aside"]
@@ -105,55 +82,35 @@ def show(
     json: AsJson = False,
 ) -> None:
     """Show how a dataset is split, and what is set aside."""
-    videos = of_dataset(open_store(context).as_audited(), name)
-    rows = [{column: getattr(video, column) for column in COLUMNS} for video in videos]
+    dataset = output.enter(context.obj).show(name)
     if json:
-        output.as_json(summary(videos) | {"rows": rows})
+        output.as_json(dataset)
     elif csv:
-        export(output.results.file, COLUMNS, rows)
+        export(output.results.file, listings.VIDEO_COLUMNS, dataset["rows"])
         output.results.file.flush()
     else:
-        show_sides(videos)
+        show_splits(dataset)
 
 
 def validate(context: typer.Context, name: str, wait: Wait = False, json: AsJson = False) -> None:
     """Audit a dataset. The status is 1 if a finding would stop a run."""
-    store = open_store(context)
-    workspace, everything = store.workspace, store.current()
-    videos = of_dataset(everything, name)
-    from reelgate.components.data import audit_run
-    from reelgate.components.data.clip_cache import ClipCache
-    from reelgate.components.data.findings import page as page_of
-    from reelgate.components.data.measures import measure
-    from reelgate.components.settings.sections import read_settings
-
-    settings = read_settings(workspace)
-    clips = ClipCache(workspace, settings.sweep)
-    with locked(workspace, "data validate", wait):
-        store.mend()
-        audit = audit_run.audit_and_report(clips, everything, measure(videos, clips, []), settings.audit, name)
-    page = page_of(workspace, name)
+    audit = output.enter(context.obj).validate(name, wait=wait)
     if json:
-        output.as_json({"ok": not audit.blocking, "findings": [asdict(f) for f in audit.findings], "report": str(page)})
+        output.as_json(audit)
     else:
         for finding in sorted(audit.findings, key=lambda finding: not finding.blocking)[:SHOWN]:
             output.line(f"{finding.kind}: {finding.message}", "red" if finding.blocking else "yellow")
-        verdict = "would stop a run" if audit.blocking else "is fit to use"
-        output.line(f"'{name}' {verdict}, with {count(len(audit.findings), 'finding')}. See {page}", "bold")
-    raise typer.Exit(int(bool(audit.blocking)))
+        verdict = "is fit to use" if audit.ok else "would stop a run"
+        output.line(f"'{name}' {verdict}, with {count(len(audit.findings), 'finding')}. See {audit.report}", "bold")
+    raise typer.Exit(int(not audit.ok))
 
 
 def where_used(context: typer.Context, file: VideoName, json: AsJson = False) -> None:
     """Name each model that was trained or validated on a video."""
-    store = open_store(context)
-    from reelgate.components.registry import lineage
-    from reelgate.components.registry.registry import Registry
-
-    registry = Registry(store.workspace)
-    used = lineage.where_used(registry, content_id := lineage.identify_used(registry, file))
+    found = output.enter(context.obj).where_used(file)
     if json:
-        return output.as_json({"file": file, "id": content_id, "models": used})
-    if not used:
+        return output.as_json(found)
+    if not (used := found.models):
         return output.line(f"No model was trained or validated on {file}")
     output.table(
         ["model", "split", "label then", ""],
@@ -171,41 +128,27 @@ def where_used(context: typer.Context, file: VideoName, json: AsJson = False) ->
 
 def versions(context: typer.Context, json: AsJson = False) -> None:
     """List the data versions."""
-    listed = [asdict(version) for version in open_store(context).versions()]
+    listed = output.listing(context.obj, listings.data_versions)
     if json:
         return output.as_json(listed)
     output.table(["version", "time", "videos", "change"], (list(version.values()) for version in listed))
 
 
-@contextmanager
-def changing(context: typer.Context, purpose: str, wait: bool) -> Iterator["Store"]:
-    store = open_store(context)
-    from reelgate.components.data.erasure import secure
-
-    with locked(store.workspace, purpose, wait):
-        secure(store)
-        yield store
-
-
-def open_store(context: typer.Context) -> "Store":
-    workspace = output.enter(context.obj)
-    from reelgate.components.data.store import Store
-
-    return Store(workspace)
-
-
-def show_sides(videos: Sequence[Video]) -> None:
-    output.line(
-        "{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(**summary(videos))
-    )
-    sides = {split or "set aside": [video for video in videos if video.split == split] for split in (*SPLITS, "")}
+def show_splits(dataset: Dataset) -> None:
+    output.line("{name} ({role}): {videos} videos, {real} real and {fake} fake, in {groups} groups".format(**dataset))
+    rows = dataset["rows"]
+    splits = {split or "set aside": [row for row in rows if row["split"] == split] for split in (*SPLITS, "")}
     output.table(
         ["", *LABELS, "groups"],
         (
-            [side, *(sum(v.label == label for v in own) for label in LABELS), len({v.group for v in own})]
-            for side, own in sides.items()
+            [
+                split,
+                *(sum(row["label"] == label for row in own) for label in LABELS),
+                len({row["group"] for row in own}),
+            ]
+            for split, own in splits.items()
             if own
         ),
     )
-    for reason in sorted({video.aside for video in videos} - {""}):
-        output.line(f"Set aside, {reason} ({some([v.path for v in videos if v.aside == reason])})", "yellow")
+    for reason in sorted({row["aside"] for row in rows} - {""}):
+        output.line(f"Set aside, {reason} ({some([row['path'] for row in rows if row['aside'] == reason])})", "yellow")

@@ -7,7 +7,7 @@ import typer
 
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson, Wait
-from reelgate.components.registry.registry import Registry
+from reelgate.components.common.pages import figure
 
 STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
 
@@ -31,17 +31,18 @@ def study(
     json: AsJson = False,
 ) -> None:
     """Run a cross-validated experiment, and write a page about it. Run it again to go on after a stop."""
-    workspace = output.enter(context.obj)
-    from reelgate.components.common.pages import figure
-    from reelgate.components.operations.study import run_study
-    from reelgate.components.settings.params import ParamsFile
-    from reelgate.components.studies.design import Options
-
-    file = ParamsFile(workspace.params)
-    if preset:
-        file.set("preset", preset)
-    asked = Options(detector or (), folds, seeds, sweep, unseen, with_test)
-    result = run_study(workspace, name, file, assignments or [], asked, wait)
+    result = output.enter(context.obj).study(
+        name,
+        detector=detector,
+        preset=preset,
+        set=assignments or (),
+        folds=folds,
+        seeds=seeds,
+        sweep=sweep,
+        unseen=unseen,
+        with_test=with_test,
+        wait=wait,
+    )
     if json:
         return output.as_json(result)
     rows = [arm.get("datasets", {"AUC": arm}) for arm in result["arms"]]
@@ -69,23 +70,8 @@ def explain(
     json: AsJson = False,
 ) -> None:
     """Write a page that shows what a model saw in a file, and what its score rests on."""
-    workspace = output.enter(context.obj)
-    registry = Registry(workspace)
-    version = registry.resolve(model)
-    from reelgate.components.common.files import file_hash
-    from reelgate.components.evaluation.explanation import write_explanation
-    from reelgate.components.inference.bundle import Bundle
-    from reelgate.components.inference.predictor import Predictor
-    from reelgate.components.inference.probe import vouch_for
-    from reelgate.components.video.decode import check_file
-
-    check_file(file)
-    # Named after the video's content, so that a purge finds it.
-    page = registry.report(version).parent / "explained" / f"{file_hash(file)}.html"
-    predictor = Predictor(Bundle.load(folder := registry.checked(version)), version)
-    vouch_for(folder, lambda: predictor, workspace.cache)
-    answer = write_explanation(page, predictor, file)
+    answer = output.enter(context.obj).explain(file, model)
     if json:
-        return output.as_json(answer | {"report": str(page)})
+        return output.as_json(answer)
     output.verdict(answer)
-    output.line(f"Report: {page}")
+    output.line(f"Report: {answer.report}")

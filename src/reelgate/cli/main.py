@@ -1,7 +1,6 @@
 """The entry point: the commands, and what an error looks like."""
 
 import errno
-import signal
 import sys
 import traceback
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from reelgate.cli import data, insight, judging, operations, output, releases, scoring, service, training
+from reelgate import __version__
+from reelgate.api.process import take_over_process
+from reelgate.cli import data, gate, insight, operations, output, releases, scoring, service, training
 from reelgate.components.common import progress
-from reelgate.components.common.environment import prepare_process
 from reelgate.components.common.errors import DISK_FULL, ReelgateError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,7 +19,7 @@ for command in (
     *(training.demo, training.init, training.retrain),
     *(scoring.evaluate, scoring.predict, insight.explain, insight.study),
     *(releases.models, releases.status, releases.history, releases.audit),
-    *(judging.gate, judging.compare),
+    *(gate.gate, gate.compare),
     *(releases.promote, releases.rollback, releases.shadow, service.serve, service.build),
     *(operations.schedule, operations.push, operations.pull, operations.recover, operations.clean, operations.doctor),
 ):
@@ -27,18 +27,26 @@ for command in (
 app.add_typer(data.app, name="data")
 
 
+def _version(asked: bool) -> None:
+    if asked:
+        output.line(f"reelgate {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def options(
     context: typer.Context,
     workspace: Annotated[Path, typer.Option("-C", metavar="DIR", help="The workspace.")] = Path(),
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Retrain, gate and serve deepfake video detectors."""
     context.obj = workspace
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are stopped too
-    prepare_process()
+    take_over_process()
     try:
         app(prog_name="reelgate")
     except ReelgateError as error:

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,8 +12,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from reelgate.api.workspace import Workspace
 from reelgate.components.common import progress
 from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.operations.listings import Rows
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 Wait = Annotated[bool, typer.Option("--wait", help="If the workspace is in use, wait for it.")]
@@ -24,11 +26,10 @@ results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 log_file: Path | None = None
 
 
-def enter(folder: Path) -> WorkspaceDir:
+def enter(folder: Path) -> Workspace:
     """Open the workspace. From here on, only `results` and `progress` reach the user."""
-    workspace = WorkspaceDir.open(folder)
-    log_to(workspace.log)
-    return workspace
+    log_to(WorkspaceDir.open(folder).log)
+    return Workspace(folder)
 
 
 def log_to(file: Path) -> None:
@@ -42,6 +43,11 @@ def log_to(file: Path) -> None:
             stream.flush()
             console.file = os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors="replace")
             os.dup2(log.fileno(), stream.fileno())
+
+
+def listing(folder: Path, rows: Callable[[WorkspaceDir], Rows]) -> Rows:
+    """The API's tables are DataFrames, and importing pandas would double the time of these commands."""
+    return enter(folder)._listing(rows)
 
 
 def line(text: str, style: str = "") -> None:

@@ -1,15 +1,14 @@
 """Commands that score files and datasets."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
-from reelgate.components.common.progress import say, track
+from reelgate.components.common.pages import figure
+from reelgate.components.common.progress import say
 from reelgate.components.common.tables import row_writer
-from reelgate.components.registry.registry import Registry
 
 COLUMNS = ["file", "verdict", "score", "threshold", "model", "segments", "seconds", "longest_gap", "reason", "error"]
 
@@ -22,25 +21,17 @@ def predict(
     json: AsJson = False,
 ) -> None:
     """Say of each video or picture whether it is real or fake."""
-    registry = Registry(output.enter(context.obj))
-    version = registry.resolve(model)
-    if len(files) > 1 or Path(files[0]).is_dir():
-        from reelgate.components.common.worker_processes import warm_up
-
-        warm_up("reelgate.components.inference.batch")
-    from reelgate.components.inference.batch import files_in, predict_all
-
-    files, failed = files_in(files), False
-    answers = predict_all(registry.checked(version), version, files, registry.workspace.cache)
-    write_row = row_writer(output.results.file, COLUMNS) if csv and not json else None
     # On a terminal the answers themselves show the progress.
-    for answer in answers if output.results.is_terminal else track(answers, "Scoring", len(files)):
+    answers = output.enter(context.obj).predict_many(files, model, progress=not output.results.is_terminal)
+    write_row, failed = None, False
+    for answer in answers:
         failed |= "error" in answer
         if json:
             output.as_json(answer)
-        elif write_row:
+        elif csv:
+            write_row = write_row or row_writer(output.results.file, COLUMNS)
             spans = (f"{segment['start']}-{segment['end']}" for segment in answer.get("segments", ()))
-            write_row(answer | answer.get("coverage", {}) | {"segments": "; ".join(spans)})
+            write_row(dict(answer) | answer.get("coverage", {}) | {"segments": "; ".join(spans)})
             output.results.file.flush()
         elif "error" in answer:
             say(f"Error: {answer['error']}", "red")
@@ -59,15 +50,12 @@ def evaluate(
     json: AsJson = False,
 ) -> None:
     """Score a model on a holdout, or on a dataset's test split."""
-    workspace = output.enter(context.obj)
-    from reelgate.components.common.pages import figure
-    from reelgate.components.operations import evaluation
-    from reelgate.components.settings.sections import read_settings
+    result = output.enter(context.obj).evaluate(model, on=dataset, robustness=robustness)
+    from reelgate.components.operations.evaluation import headlines
 
-    result = evaluation.evaluate(workspace, model, dataset, read_settings(workspace), robustness)
     if json:
         return output.as_json(result)
-    figures = "".join(f"{name} {figure(*found)}, " for name, found in evaluation.headlines(result).items())
+    figures = "".join(f"{name} {figure(*found)}, " for name, found in headlines(result).items())
     output.line(
         f"{result['model']} on {dataset}: {figures}{result['videos']} videos, {result['abstained']} abstained", "bold"
     )

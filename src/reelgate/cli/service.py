@@ -1,15 +1,16 @@
 """Commands that serve a model, or pack it."""
 
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from reelgate.api.workspace import Workspace
 from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.registry.registry import Registry
 
 
 def serve(
@@ -22,31 +23,14 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the production model and the console: POST /predict, GET /readyz."""
-    from reelgate.components.settings.sections import Settings, read_settings
-    from reelgate.serving.process import serving
-    from reelgate.serving.settings import Setup, replica_home
-
-    if follow:
-        (home := WorkspaceDir(replica_home())).state.mkdir(parents=True, exist_ok=True)
-        home.prepare_environment()
-        output.log_to(home.log)
-        settings = read_settings(here) if (here := WorkspaceDir(context.obj)).params.exists() else Settings()
-        follow = follow if "://" in follow else str(Path(follow).resolve())
-        if "://" in follow and not follow.startswith("s3://"):
-            raise ReelgateError(f"--follow {follow}: give an s3:// address or a folder.")
-    else:
-        settings = read_settings(home := output.enter(context.obj))
-    setup = Setup(home=home.root, follow=follow, max_upload_mb=max_upload_mb, serving=settings.serving)
-    with serving(setup, host, port) as service:
-        try:
+    replica = _replica(follow) if follow else None
+    workspace = Workspace(context.obj) if follow else output.enter(context.obj)
+    with suppress(KeyboardInterrupt), closing(workspace._serve(host, port, max_upload_mb, replica)) as services:
+        for service in services:
             output.line(f"Serving {service.model or 'no model yet'} at {service.url}", "bold")
             output.line(f"Open it in a browser, or try: curl -F file=@clip.mp4 {service.url}/predict", "dim")
             for problem in service.problems:
                 output.line(problem, "yellow")
-            service.process.wait()
-        except KeyboardInterrupt:
-            return
-    raise ReelgateError(f"The service stopped. See {home.log}.")
 
 
 def build(
@@ -56,14 +40,20 @@ def build(
     json: AsJson = False,
 ) -> None:
     """Pack a model and the service as a Bento."""
-    registry = Registry(output.enter(context.obj))
-    version = registry.resolve(model)
-    from reelgate.components.settings.sections import read_settings
-    from reelgate.serving.bento import build_bento
-
-    folder = (folder or Path(f"bento-{version}")).resolve()
-    tag = build_bento(registry, version, read_settings(registry.workspace).serving, folder)
+    built = output.enter(context.obj).build(model, output=folder)
     if json:
-        return output.as_json({"model": version, "bento": tag, "folder": str(folder)})
-    output.line(f"Built {tag} in {folder}", "bold")
+        return output.as_json(built)
+    output.line(f"Built {built.bento} in {built.folder}", "bold")
     output.line("Serve it from there with: BENTOML_DO_NOT_TRACK=true bentoml serve . --host 127.0.0.1", "dim")
+
+
+def _replica(follow: str) -> dict[str, Any]:
+    """A replica has no workspace, and keeps its state in a folder of its own."""
+    from reelgate.serving.settings import replica_home
+
+    if "://" in follow and not follow.startswith("s3://"):
+        raise ReelgateError(f"--follow {follow}: give an s3:// address or a folder.")
+    (home := WorkspaceDir(replica_home())).state.mkdir(parents=True, exist_ok=True)
+    home.prepare_environment()
+    output.log_to(home.log)
+    return {"home": home.root, "follow": follow if "://" in follow else str(Path(follow).resolve())}

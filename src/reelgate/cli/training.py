@@ -1,21 +1,22 @@
 """Commands that make a workspace and train in it."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from reelgate.api.results import Run
+from reelgate.api.workspace import Workspace
 from reelgate.cli import output
-from reelgate.cli.judging import show_decision
+from reelgate.cli.gate import show_decision
 from reelgate.cli.output import AsJson, Wait
+from reelgate.components.common.pages import figure
 
 
 def init(context: typer.Context, folder: Annotated[Path | None, typer.Argument(metavar="DIR")] = None) -> None:
     """Make a workspace."""
-    from reelgate.components.operations import scaffold
-
     folder = context.obj / (folder or ".")
-    made = scaffold.init(folder)
+    made = Workspace(folder).init()
     output.line(f"{'Made a workspace in' if made else 'There is already a workspace in'} {folder.resolve()}")
     output.line(f"Next: reelgate -C {folder} data add NAME PATH", "dim")
 
@@ -41,21 +42,16 @@ def retrain(
 
     The options are saved in params.yaml, and hold for later runs.
     """
-    workspace = output.enter(context.obj)
-    from reelgate.components.settings.params import ParamsFile
-    from reelgate.flows import launch
-
-    file = ParamsFile(workspace.params)
-    for key, value in {"detectors": detector, "preset": preset, "audit.accept": accept}.items():
-        if value:
-            file.set(key, value)
-    file.assign(assignments or [])
-    result = launch.describe(workspace, file) if dry_run else launch.launch(workspace, file, wait)
+    result = output.enter(context.obj).retrain(
+        detector=detector, preset=preset, set=assignments or (), accept=accept, dry_run=dry_run, wait=wait
+    )
     if json:
         output.as_json(result)
     elif dry_run:
-        file.yaml.default_flow_style = None
-        file.yaml.dump(result["params"], output.results.file)
+        from ruamel.yaml import YAML
+
+        (yaml := YAML()).default_flow_style = None
+        yaml.dump(result["params"], output.results.file)
         output.line("# {combinations} combinations from {trainings} trainings, on {videos} videos".format(**result))
     else:
         _show_retrain(result)
@@ -64,27 +60,29 @@ def retrain(
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("reelgate-demo"),
+    draw: Annotated[bool, typer.Option("--draw", help="Only draw the clips, for the tutorial.")] = False,
     json: AsJson = False,
 ) -> None:
     """Run the whole loop on generated clips, up to a served verdict."""
-    from reelgate.components.operations import scaffold
+    if draw:
+        from reelgate.demo import footage
 
-    scaffold.init(context.obj / folder)
+        footage.draw(context.obj / folder)
+        return output.line(f"The dataset is in {folder / 'footage'}, and two more clips are in {folder / 'new'}")
+    Workspace(context.obj / folder).init()
     workspace = output.enter(context.obj / folder)
     from reelgate.demo.run import CAVEAT, run_demo
 
     result = run_demo(workspace)
     if json:
-        return output.as_json(result | {"note": CAVEAT})
+        return output.as_json(dict(result, note=CAVEAT))
     _show_retrain(result)
     for label, verdict in result["verdicts"].items():
         output.line(f"The service calls a new {label} clip {verdict} (score {result['scores'][label]:.2f})")
     output.line(CAVEAT, "yellow")
 
 
-def _show_retrain(result: dict[str, Any]) -> None:
-    from reelgate.components.common.pages import figure
-
+def _show_retrain(result: Run) -> None:
     test, model = result["test"], result["model"]
     marks = "".join(f" (with an accepted {kind})" for kind in test["accepted"])
     marks += " (its fakes are made up: twins of the real videos)" * test.get("made_up_fakes", False)
@@ -92,7 +90,7 @@ def _show_retrain(result: dict[str, Any]) -> None:
         f"\n{model}: test AUC {figure(test['auc'], test['auc_interval'])} on {test['videos']} videos{marks}",
         "bold",
     )
-    show_decision(result["gate"], result["rules"], result["summary"])
+    show_decision(result)
     if result["promoted"]:
         output.line(f"{model} is now in production")
     elif result["production"] != model:

@@ -1,12 +1,23 @@
 """Write the demo's clips as video files."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from reelgate.components.common.parallel import in_threads
+from reelgate.components.common.progress import say, track
 from reelgate.components.video.drawing import Person, Scene, write_video
 
-FRAMES = 24
+FRAMES, PAIRS = 24, 60
+
+
+def draw(folder: Path) -> None:
+    """A dataset in footage/, and one more pair in new/."""
+    say(f"Draw {2 * PAIRS} clips", "bold")
+    for _ in track(in_threads(partial(write_pair, folder / "footage"), range(PAIRS)), "Drawing", PAIRS):
+        pass
+    write_pair(folder / "new", PAIRS)
 
 
 def write_pair(folder: Path, number: int) -> None:

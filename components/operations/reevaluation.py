@@ -28,8 +28,8 @@ class _ScoringError(Exception):
     """Not the dataset's fault, so it is tried again next time."""
 
 
-def watch(workspace: WorkspaceDir, settings: Settings) -> None:
-    """Call it with the workspace locked."""
+def take_in_arrivals(workspace: WorkspaceDir, settings: Settings) -> None:
+    """Call it with the workspace locked. Production is tried on each dataset before it can join training."""
     secure(Store(workspace))
     taken = read_schedule_state(workspace)["inbox"]
     for arrival in arrivals(workspace, settings.schedule):
@@ -39,6 +39,9 @@ def watch(workspace: WorkspaceDir, settings: Settings) -> None:
             say(f"{arrival.folder} is left for now: {arrival.waiting}", "dim")
         else:
             _take_in(workspace, arrival, settings)
+
+
+def evaluate_production(workspace: WorkspaceDir, settings: Settings) -> None:
     datasets = defaultdict(list)
     for video in Store(workspace).current():
         datasets[video.dataset].append(video)
