@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, ClassVar, Literal, Self
 
 import torch
@@ -10,6 +11,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from reelgate.components.common import plugins
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.strict import Strict
 from reelgate.components.layers.trunks import Pixels, Trunk, TrunkSpec
@@ -18,7 +20,7 @@ from reelgate.components.video.copies import REBUILT
 from reelgate.components.video.inputs import Input
 
 Preset = Literal["quick", "paper"]
-BLUEPRINTS: dict[str, type["Blueprint"]] = {}
+BLUEPRINTS: dict[tuple[str, str], type["Blueprint"]] = {}  # by top-level module and kind, so plug-ins cannot clash
 
 
 class Network(nn.Module):
@@ -50,12 +52,14 @@ class Blueprint(Strict):
     """All that is needed to build a network. Bundles store its fields, so a field added later needs a default."""
 
     kind: ClassVar[str]  # its name in a bundle
+    imported: ClassVar[bool] = False  # it was trained elsewhere
     trunk: TrunkSpec | None = None  # without one, the head gets the pixels
     steps: int = 1  # frames that it reads as one sequence
 
     @classmethod
     def __pydantic_init_subclass__(cls, **_: Any) -> None:
-        BLUEPRINTS[cls.kind] = cls
+        if hasattr(cls, "kind"):
+            BLUEPRINTS[cls.__module__.partition(".")[0], cls.kind] = cls
 
     @abstractmethod
     def head(self, channels: int) -> nn.Module:
@@ -135,6 +139,10 @@ class Stream:
     weight: float | None = 1.0  # in the mix of outputs, with no effect on training; None to fit it on validation data
 
     @property
+    def imported(self) -> bool:
+        return self.blueprint.imported
+
+    @property
     def needs_motion(self) -> bool:
         return self.input.kind == "flow" or self.blueprint.steps > 1
 
@@ -156,15 +164,37 @@ class Stream:
     def record(self) -> dict[str, Any]:
         """All that its training depends on, as JSON."""
         parts = {name: getattr(self, name).model_dump(mode="json") for name in ("input", "blueprint", "recipe")}
-        return {"kind": self.blueprint.kind, **parts}
+        source = plugins.source_of(type(self.blueprint))
+        return {"kind": self.blueprint.kind, **parts, **({"plugin": source.record()} if source else {})}
 
     @classmethod
     def read(cls, record: Mapping[str, Any]) -> Self:
-        if record["kind"] not in BLUEPRINTS:
-            raise ReelgateError(f"This reelgate has no network of the kind '{record['kind']}'. Install one that has.")
-        return cls(
-            Input(**record["input"]), BLUEPRINTS[record["kind"]](**record["blueprint"]), Recipe(**record["recipe"])
-        )
+        return cls(Input(**record["input"]), _blueprint_of(record)(**record["blueprint"]), Recipe(**record["recipe"]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle would import a plug-in's class by name, which fails for a file, and checks no version."""
+        if source := plugins.source_of(type(self.blueprint)):
+            return _received, (source, self.record(), self.weight)
+        return Stream, (self.input, self.blueprint, self.recipe, self.weight)
+
+
+def _received(source: plugins.Source, record: Mapping[str, Any], weight: float | None) -> Stream:
+    plugins.receive(source)
+    return replace(Stream.read(record), weight=weight)
+
+
+def _blueprint_of(record: Mapping[str, Any]) -> type[Blueprint]:
+    name = module = plugins.OURS
+    if "plugin" in record:
+        plugins.load(source := plugins.find(record["plugin"]))
+        name, module = source.name, source.module
+    elif (module, record["kind"]) not in BLUEPRINTS:
+        import_module("reelgate.components.detectors.imported")
+        for detector in plugins.own(plugins.DETECTORS):
+            detector.load()
+    if (module, record["kind"]) not in BLUEPRINTS:
+        raise ReelgateError(f"This {name} has no network of the kind '{record['kind']}'. Install a version that has.")
+    return BLUEPRINTS[module, record["kind"]]
 
 
 class FaceSettings(Strict):

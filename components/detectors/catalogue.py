@@ -1,50 +1,42 @@
-"""Every detector, by name."""
+"""Every detector, by name. Ours are listed in entry_points.txt, and each is imported when it is first asked for."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from reelgate.components.common import plugins
 from reelgate.components.common.errors import ReelgateError, suggest
-from reelgate.components.detectors import (
-    capsule,
-    capsule_lstm,
-    cnn,
-    conv_lstm,
-    crnn,
-    durall,
-    ensemble,
-    icapsnet_tsf,
-    lora_tsf,
-    mesonet,
-    resnext_lstm,
-    sae_glstm_capsule,
-    self_blend,
-    vit_ln,
-    vit_lora,
-    vit_probe,
-)
-from reelgate.components.detectors.base import Detector
 
-CATALOGUE = {
-    detector.name: detector
-    for detector in [
-        lora_tsf.DETECTOR,
-        vit_lora.DETECTOR,
-        vit_probe.DETECTOR,
-        icapsnet_tsf.DETECTOR,
-        capsule_lstm.DETECTOR,
-        conv_lstm.DETECTOR,
-        resnext_lstm.DETECTOR,
-        sae_glstm_capsule.DETECTOR,
-        capsule.DETECTOR,
-        cnn.DETECTOR,
-        mesonet.DETECTOR,
-        durall.DETECTOR,
-        crnn.DETECTOR,
-        self_blend.DETECTOR,
-        vit_ln.DETECTOR,
-    ]
-}
-CATALOGUE["ensemble"] = ensemble.of(CATALOGUE)
+if TYPE_CHECKING:
+    from reelgate.components.detectors.base import Detector
 
 
-def find_detector(name: str) -> Detector:
+class Catalogue(Mapping[str, "Detector"]):
+    def __iter__(self) -> Iterator[str]:
+        return iter(plugins.by_name(plugins.DETECTORS))
+
+    def __len__(self) -> int:
+        return len(plugins.by_name(plugins.DETECTORS))
+
+    def __contains__(self, name: object) -> bool:
+        return name in plugins.by_name(plugins.DETECTORS)
+
+    def __getitem__(self, name: str) -> "Detector":
+        from reelgate.components.detectors.base import Detector
+
+        plugin = plugins.by_name(plugins.DETECTORS)[name]
+        if not isinstance(detector := plugin.load(), Detector):
+            raise ReelgateError(f"'{name}' of {plugin.source.name} is not a Detector. Make it one, or remove it.")
+        if plugin.source.name == plugins.OURS:
+            return detector
+        return replace(detector, name=name, version=f"{detector.version}+{plugin.source.version}")
+
+
+CATALOGUE = Catalogue()
+
+
+def find_detector(name: str) -> "Detector":
     if name not in CATALOGUE:
-        raise ReelgateError(f"There is no detector '{name}'. {suggest(name, CATALOGUE)}")
+        advice = "If it comes from a plug-in, install that here."
+        raise ReelgateError(f"There is no detector '{name}'. {suggest(name, CATALOGUE)} {advice}")
     return CATALOGUE[name]

@@ -35,7 +35,7 @@ def auc_gain(ours: Columns, theirs: Columns) -> Gain | None:
     ours, theirs = ours[np.isin(ours.id, theirs.id)], theirs[np.isin(theirs.id, ours.id)]
     if not all(ours.sizes):
         return None
-    first, second = (auc_of(side.fake, side.score, side.fold) for side in (ours, theirs))
+    first, second = (auc_of(own.fake, own.score, own.fold) for own in (ours, theirs))
 
     def gain(counts: np.ndarray) -> np.ndarray:
         return first(counts[..., : len(ours.id)]) - second(counts[..., len(ours.id) :])

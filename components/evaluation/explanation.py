@@ -67,7 +67,7 @@ def _stream(predictor: Predictor, footage: Footage, outputs: Outputs, face: int,
     own = clip.faces[units[:, 0]] == face
     units, values = units[own], outputs[name][own]
     scores = [score(output) for output in values]
-    if len(units) == 1 and network.steps > 1:
+    if len(units) == 1 and network.steps > 1 and not predictor.bundle.streams[name].imported:
         steps = _some(network.steps, MOST_STEPS)
         times, series = clip.times[units[0, steps]], map(score, _so_far(network, clip.pixels[units[0]], steps))
     else:

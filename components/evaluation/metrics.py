@@ -130,16 +130,21 @@ def summarise(table: Sequence[Score], folds: Sequence[int] | None = None) -> dic
     counted = Columns.counted(table, folds)
     c = counted.scored
     fakes, reals = c.sizes
+    missing = len({row.id for row in table if row.missing})
+    probabilities = ((c.score >= 0) & (c.score <= 1)).all()  # a vendor's scores may have any scale
     return {
         **c.auc(),
         "videos": fakes + reals,
         "real": reals,
         "fake": fakes,
         "groups": len(set(c.group)),
-        "abstained": len({row.id for row in table}) - fakes - reals,
+        "abstained": len({row.id for row in table}) - fakes - reals - missing,
+        "missing": missing,
         **c.measure("equal_error_rate", ranking.equal_error_of(c.fake, c.score)),
-        **c.measure("loss", lambda counts: balanced_loss(c.fake, c.score, counts)),
-        "calibration_error": calibration_error(c.fake, c.score) if min(fakes, reals) >= LEAST_IN_BIN else None,
+        **c.measure("loss", lambda counts: balanced_loss(c.fake, c.score, counts) if probabilities else np.nan),
+        "calibration_error": calibration_error(c.fake, c.score)
+        if probabilities and min(fakes, reals) >= LEAST_IN_BIN
+        else None,
         "recall_at": {
             f"{rate:.0%}": {"reals_needed": needed}
             | c.measure("recall", recall_of(c.fake, c.score, rate) if reals >= needed else lambda _: np.nan)

@@ -11,8 +11,11 @@ UPLOADS = 10_000
 
 
 class OperatingPoint(Strict):
-    false_positive_rate: Share | None = Field(0.1, gt=0, lt=1)  # without one, the best balanced accuracy
-    share_of_fakes: Share = Field(0.01, gt=0, lt=1)  # among uploads
+    false_positive_rate: Share | None = Field(0.1, gt=0, lt=1)
+    """The share of real videos that a model may flag. The threshold is set for it on validation data. If it is empty,
+    the threshold is the one with the best balanced accuracy."""
+    share_of_fakes: Share = Field(0.01, gt=0, lt=1)
+    """The share of fakes among your own uploads. Reports work out precision with it, and the drift check uses it."""
 
 
 def in_practice(rates: Mapping[str, Any], share: float) -> dict[str, Any]:

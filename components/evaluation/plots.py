@@ -32,14 +32,15 @@ def learning_curves(trials: Sequence[Mapping[str, Any]], chosen: Sequence[str]) 
     titles = {"train_loss": "training loss", "val_loss": "validation loss", "val_auc": "validation AUC"}
     figure, row = panels(len(titles), 10.5, 3.1)
     for axes, (name, title) in zip(row, titles.items(), strict=True):
-        for trial in sorted(trials, key=lambda trial: trial["key"] in chosen):
+        for trial in sorted((trial for trial in trials if trial["curve"]), key=lambda trial: trial["key"] in chosen):
             style: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
             if trial["key"] in chosen:
                 style = {"label": trial["stream"], "linewidth": 2, "marker": "."}
             axes.plot([point["epoch"] for point in trial["curve"]], [p[name] for p in trial["curve"]], **style)
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    row[0].legend(frameon=False)
+    if row[0].get_legend_handles_labels()[0]:  # imported members have no curve
+        row[0].legend(frameon=False)
     return address(figure)
 
 

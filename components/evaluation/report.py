@@ -1,10 +1,10 @@
 """The HTML report on a model: its figures and, after a retrain, the sweep that chose it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from reelgate.components.common.errors import short_paths
-from reelgate.components.common.pages import render
+from reelgate.components.common.errors import count, short_paths
+from reelgate.components.common.pages import figure, render
 from reelgate.components.data.mix import contested
 from reelgate.components.evaluation import plots
 from reelgate.components.evaluation.operating_point import OperatingPoint, in_practice
@@ -28,7 +28,8 @@ def make_report(
             "rivals": list({point["detector"]: point for point in reversed(training["points"])}.values()),
             "plot": plots.sweep(training["points"]),
         }
-    worst_first = sorted(table, key=lambda row: 0.5 if row.abstained else abs((row.label == "real") - row.score))
+    # By how far each is on the right side of the threshold.
+    worst_first = sorted(table, key=lambda r: 0 if r.abstained else (r.score - figures["threshold"]) * (2 * r.fake - 1))
     return render(
         __file__,
         "report.html",
@@ -42,6 +43,20 @@ def make_report(
         names=short_paths(row.path for row in table),
         training=training,
     )
+
+
+def doubts(name: str, figures: Mapping[str, Any], kind: str = "") -> Iterator[str]:
+    """About an imported model's figures on some videos, such as those of the kind "test"."""
+    videos = f"{kind} video".strip()
+    if missing := figures["missing"]:
+        total = count(missing + figures["videos"] + figures["abstained"], videos)
+        yield f"{name} has no row for {missing:,} of {total}. Its figures leave those out."
+    if figures["auc"] is not None and figures["auc_interval"][1] < 0.5:
+        yield (
+            f"The AUC on {count(figures['videos'], videos)} is {figure(figures['auc'], figures['auc_interval'])}, "
+            "which is clearly below chance, so the output is probably reversed. A high score has to mean fake: "
+            "swap the classes in the spec, or reverse the table's scores, and import it again."
+        )
 
 
 def with_operating_point(page: str, figures: Mapping[str, Any], point: OperatingPoint) -> str:

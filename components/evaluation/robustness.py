@@ -5,7 +5,7 @@ from typing import Any
 
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.metrics import summarise
-from reelgate.components.evaluation.score_cache import ScoreCache
+from reelgate.components.evaluation.score_table import Scorer
 from reelgate.components.video.damage import KINDS, Damage
 
 MOST_VIDEOS = 250  # of each class, since each is decoded and scored a dozen times
@@ -17,12 +17,12 @@ def sample(videos: Sequence[Video], most: int) -> list[Video]:
     return [video for fake in (False, True) for video in [v for v in ordered if v.fake == fake][:most]]
 
 
-def robustness(cache: ScoreCache, videos: Sequence[Video]) -> list[dict[str, Any]]:
+def robustness(scorer: Scorer, videos: Sequence[Video]) -> list[dict[str, Any]]:
     """A row for the videos as they are, and one for each kind and strength of damage."""
     videos = sample(videos, MOST_VIDEOS)
-    tables = {Damage("none", 0): cache.scores(videos)}
+    tables = {Damage("none", 0): scorer.scores(videos)}
     for damage in (Damage(kind, strength) for kind, (_, strengths) in KINDS.items() for strength in strengths):
-        tables[damage] = cache.scores(videos, damage)
+        tables[damage] = scorer.scores(videos, damage)
     rows = []
     for damage, table in tables.items():
         figures = summarise(table)

@@ -1,4 +1,4 @@
-"""Score tables: a row for each video that a model was tried on."""
+"""A model's scores: a row for each video that it was tried on."""
 
 import json
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from reelgate.components.data.manifest import Video, method_name
 from reelgate.components.data.splits import DISPUTED
 
 NOVELTIES = ("seen", "unseen", "unknown")
+MISSING = "missing"  # the verdict on a video that a table of scores has no row for
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Score:
     method: str
     group: str
     verdict: str
-    score: float  # NaN where the model abstained
+    score: float  # NaN where there is none
     novelty: str = ""  # of a fake's method to the model: one of NOVELTIES
     extra: str = ""  # as in the manifest
 
@@ -37,14 +38,18 @@ class Score:
         return not isfinite(self.score)
 
     @property
+    def missing(self) -> bool:
+        return self.verdict == MISSING
+
+    @property
     def counts(self) -> bool:
-        """In rates. A fake without a verdict is missed, and a real video without one is no success."""
-        return self.fake or not self.abstained
+        """In rates. A fake that the model abstains on is missed, and such a real video is no success."""
+        return (self.fake and not self.missing) or not self.abstained
 
     @property
     def failed(self) -> bool:
         """The model ran, and gave no number."""
-        return self.abstained and self.verdict != "abstain"
+        return self.abstained and self.verdict not in ("abstain", MISSING)
 
 
 COLUMNS = [field.name for field in fields(Score) if field.name != "extra"]

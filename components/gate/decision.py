@@ -7,7 +7,7 @@ from reelgate.components.gate.policy import GateSettings
 from reelgate.components.gate.rule import Rule
 from reelgate.components.gate.rules import apply_rules
 
-HEADLINES = ("better than chance", "no worse overall")
+HEADLINES = ("better than chance", "no worse overall", "baseline: no worse overall")
 
 
 @dataclass(frozen=True)

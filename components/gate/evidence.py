@@ -11,9 +11,9 @@ from reelgate.components.common.tables import read_rows, write_rows
 from reelgate.components.data.mix import Row, contested
 from reelgate.components.evaluation.scores import Score
 
-FORMAT = 2  # format 1 lacks the best earlier model
+FORMAT = 3  # format 1 lacks the best earlier model, and 2 the baseline
 FACTS = "evidence.json"
-TABLES = ("candidate", "production", "recompressed", "best")
+TABLES = ("candidate", "production", "recompressed", "best", "baseline")
 
 
 def tables_in(folder: Path) -> list[str]:
@@ -34,6 +34,8 @@ class Evidence:
     failures: list[str] = field(default_factory=list)  # measurements that could not be taken
     best_version: str | None = None  # of the models that were live before production, if it is ahead of that
     best: list[Score] = field(default_factory=list)
+    baseline_version: str | None = None  # the policy's, unless that is the candidate or production
+    baseline: list[Score] = field(default_factory=list)  # on those of the videos that it has not seen either
 
     @cached_property
     def main(self) -> list[Score]:

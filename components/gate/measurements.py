@@ -16,6 +16,7 @@ from reelgate.components.evaluation.comparison import auc_gain
 from reelgate.components.evaluation.metrics import Columns
 from reelgate.components.evaluation.robustness import sample
 from reelgate.components.evaluation.score_cache import ScoreCache
+from reelgate.components.evaluation.score_table import scorer_of
 from reelgate.components.evaluation.scores import testable, unseen
 from reelgate.components.gate.decision import decide
 from reelgate.components.gate.evidence import Evidence
@@ -50,7 +51,7 @@ def judge(registry: Registry, version: str, policy: GateSettings, clips: ClipCac
 
 def gather(registry: Registry, version: str, against: str | None, policy: GateSettings, clips: ClipCache) -> Evidence:
     store, model = Store(registry.workspace), registry.read()["models"][version]
-    ours, theirs = ScoreCache(registry.checked(version), clips), None
+    ours, theirs = ScoreCache(registry.runnable(version), clips), None
     videos = testable(store.current())
     evidence = Evidence(
         against=against,
@@ -67,11 +68,23 @@ def gather(registry: Registry, version: str, against: str | None, policy: GateSe
     evidence.production = theirs.scores(videos) if theirs else []
     if theirs:
         _find_best(registry, version, videos, clips, evidence)
+    if policy.baseline and policy.baseline not in (version, against):
+        _score_baseline(registry, policy.baseline, videos, clips, evidence)
     scored = {row.id for row in evidence.main if not row.abstained}
     main = list({video.id: video for video in videos if video.id in scored}.values())
     evidence.recompressed = ours.scores(sample(main, RECOMPRESSED), Damage("h264", policy.recompression_crf))
     _time(ours, sample(main, TIMED), evidence)
     return evidence
+
+
+def _score_baseline(
+    registry: Registry, version: str, videos: Sequence[Video], clips: ClipCache, evidence: Evidence
+) -> None:
+    if version not in registry.read()["models"]:
+        raise ReelgateError(f"gate.baseline is {version}, and there is no such model. 'reelgate models' lists them.")
+    scorer = scorer_of(registry.checked(version), clips)
+    evidence.baseline_version = version
+    evidence.baseline = scorer.scores(unseen(videos, scorer.card["seen"], Store(registry.workspace).fingerprints))
 
 
 def _find_best(registry: Registry, version: str, videos: Sequence[Video], clips: ClipCache, evidence: Evidence) -> None:

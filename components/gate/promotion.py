@@ -6,6 +6,7 @@ from typing import Any
 
 from filelock import Timeout
 
+from reelgate.components.common import plugins
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import file_hash, remove
 from reelgate.components.common.progress import say
@@ -37,6 +38,7 @@ def circumstances(registry: Registry, state: State, version: str, policy: GateSe
         "against": None if state["production"] == version else state["production"],
         "settings": policy.model_dump(),
         "data": file_hash(manifest) if manifest.exists() else "",
+        "plugins": plugins.versions(plugins.RULES) or None,
     }
 
 
@@ -44,9 +46,9 @@ def lapse(registry: Registry, state: State, version: str, policy: GateSettings) 
     """Why the gate's last decision on a model no longer holds, or None if it does."""
     if not (gate := state["models"][version]["gate"]):
         return "it has not been before the gate"
-    words = {"settings": "the gate's policy", "against": "production", "data": "the data"}
+    words = {"settings": "the gate's policy", "against": "production", "data": "the data", "plugins": "a plug-in"}
     present = circumstances(registry, state, version, policy)
-    if changed := next((words[name] for name in words if gate[name] != present[name]), None):
+    if changed := next((words[name] for name in words if gate.get(name) != present[name]), None):
         return f"{changed} has changed since the gate's decision"
     if gate["outcome"] == "pass" and registry.withdrawn_as(version):
         return "it was withdrawn after the gate's decision"
@@ -57,7 +59,7 @@ def promote(
     registry: Registry, version: str, policy: GateSettings, override: str | None = None
 ) -> dict[str, Any] | None:
     """On a decision that still holds, or on a reason to override the gate. Returns the history's new entry."""
-    registry.checked(version)
+    registry.runnable(version)
     with registry.changing() as state:
         if state["production"] == version:  # by someone else, just now
             return None
@@ -97,7 +99,7 @@ def rollback(registry: Registry, reason: str) -> dict[str, Any]:
 
 def set_shadow(registry: Registry, version: str | None) -> None:
     if version:
-        registry.checked(version)
+        registry.runnable(version)
     with registry.changing() as state:
         if version and version == state["production"]:
             raise ReelgateError(f"{version} is in production. Name a candidate, such as latest.")

@@ -1,6 +1,7 @@
-"""The gate's rules that hold a candidate against production, and against the best model that was ever live."""
+"""The gate's rules that hold a candidate against production, the baseline, and the best model that was ever live."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from reelgate.components.common.errors import count
 from reelgate.components.evaluation.comparison import auc_gain, flagged_more
@@ -9,9 +10,11 @@ from reelgate.components.evaluation.proportions import Estimate
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.gate.evidence import Evidence
 from reelgate.components.gate.policy import GateSettings
-from reelgate.components.gate.rule import ERROR, Rule, change, no_worse
+from reelgate.components.gate.rule import ERROR, Rule, change, no_worse, unsure_unless
+from reelgate.components.gate.sample_size import shortfall
 
 OVERALL = "no worse overall"
+BASELINE = "baseline: "  # before the names of its rules
 LEAST_SLICE = 5  # groups. Resampling fewer shows too little doubt
 
 
@@ -46,6 +49,27 @@ def on_slices(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
         parts[f"method {method}"] = fakes + [row for row in rows if not row.fake and row.dataset in sources]
     for name, part in parts.items():
         yield _slice(name, part, _same_rows(evidence.production, part), policy, 0.05 / len(parts))
+
+
+def against_baseline(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
+    """The comparisons with production once more, with the baseline in its place."""
+    if not (rival := evidence.baseline_version):
+        return
+    scored = {row.id for row in evidence.baseline if not row.missing}
+    shared, total = sum(row.id in scored for row in evidence.main), len(evidence.main)
+    says = f"{rival} has not seen and has an answer for {shared:,} of the {count(total, 'test video')}"
+    if not (enough := shared >= total / 2):
+        says += ", which is under half. Import newer scores, or clear gate.baseline"
+    yield Rule(
+        f"{BASELINE}coverage", "pass" if enough else "insufficient", says, shared / max(total, 1), "≥ 0.5", shared
+    )
+    if enough:
+        contest = replace(evidence, against=rival, production=evidence.baseline, best_version=None)
+        overall = unsure_unless(not shortfall(evidence.main, policy).videos, against_production(contest, policy))
+        for rule in [*overall, *on_slices(contest, policy)]:
+            yield replace(
+                rule, name=BASELINE + rule.name, says=rule.says.replace("from production's", f"from {rival}'s")
+            )
 
 
 def _ranking(name: str, ours: Sequence[Score], theirs: Sequence[Score], rival: str, policy: GateSettings) -> Rule:

@@ -1,7 +1,8 @@
 """One finding of the gate, and the ways in which an interval is held against a limit."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from reelgate.components.common.pages import figure
 from reelgate.components.evaluation.proportions import Estimate
@@ -9,12 +10,13 @@ from reelgate.components.evaluation.proportions import Estimate
 ERROR = 0.1  # of an interval. A rule asks about one of its ends, so it errs half as often
 MOST_GROWTH = 100  # of the test set: a value right at its limit would take for ever to settle
 ROUNDING = 1e-9
+OUTCOMES = ("pass", "fail", "insufficient", "skipped")
 
 
 @dataclass(frozen=True)
 class Rule:
     name: str
-    outcome: str  # pass, fail, insufficient or skipped
+    outcome: str  # one of OUTCOMES
     says: str
     value: float | None = None
     limit: str = ""
@@ -23,16 +25,21 @@ class Rule:
     more: int | None = None  # about how many more videos would settle it
 
 
+def unsure_unless(enough: bool, rules: Iterable[Rule]) -> Iterator[Rule]:
+    """On too few videos an interval is not to be trusted either way."""
+    return (rule if enough or rule.outcome == "skipped" else replace(rule, outcome="insufficient") for rule in rules)
+
+
 def bounded(name: str, what: str, found: Estimate, sign: str, limit: float, total: int) -> Rule:
-    """It passes or fails only if the whole interval is on one side. `sign` is ≤ for a ceiling, and ≥ for a floor."""
+    """It is open while the interval holds the limit. `sign` is ≤ for a ceiling, and ≥ for a floor."""
     value, (low, high), videos = found
     under, over = high <= limit + ROUNDING, low >= limit - ROUNDING
     good, bad = (under, over) if sign == "≤" else (over, under)
     outcome = "pass" if good else "fail" if bad else "insufficient"
-    side = "is under" if under else "is over" if over else f"may be {'over' if sign == '≤' else 'under'}"
+    stands = "is under" if under else "is over" if over else f"may be {'over' if sign == '≤' else 'under'}"
     reach = high - value if value < limit else value - low
     more = more_videos(total, reach, abs(limit - value)) if outcome == "insufficient" else None
-    says = f"{what} of {figure(value, [low, high])} {side} {limit:g}"
+    says = f"{what} of {figure(value, [low, high])} {stands} {limit:g}"
     return Rule(name, outcome, says, value, f"{sign} {limit:g}", videos, [low, high], more)
 
 

@@ -1,12 +1,14 @@
-"""The gate's rules. Each is arithmetic on the evidence."""
+"""Apply the gate's rules, of which those on a candidate by itself are here. Each is arithmetic on the evidence."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 
 import numpy as np
 
-from reelgate.components.common.errors import count
+from reelgate.components.common import plugins
+from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.pages import figure
 from reelgate.components.evaluation.comparison import auc_gain, flagged
 from reelgate.components.evaluation.metrics import Columns
@@ -14,8 +16,8 @@ from reelgate.components.evaluation.proportions import Estimate, share
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.gate.evidence import Evidence
 from reelgate.components.gate.policy import GateSettings
-from reelgate.components.gate.regression_rules import LEAST_SLICE, against_production, on_slices
-from reelgate.components.gate.rule import ERROR, Rule, bounded, more_videos
+from reelgate.components.gate.regression_rules import LEAST_SLICE, against_production
+from reelgate.components.gate.rule import ERROR, OUTCOMES, Rule, bounded, more_videos, unsure_unless
 from reelgate.components.gate.sample_size import shortfall
 
 NEAR_CHANCE = 0.1  # an AUC this close to the limit is not worth more test videos
@@ -23,22 +25,45 @@ SERVED_GAP = 0.01
 
 
 def apply_rules(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
-    main = Columns.of(evidence.main)
-    yield _sound(evidence, main)
+    """Those of entry_points.txt, and then those of plug-ins. One that breaks ends the run with no decision."""
+    known = plugins.by_name(plugins.RULES)
+    if absent := next((name for name in policy.rules if name.lower() not in known), None):
+        raise ReelgateError(f"gate.rules names '{absent}', which no plug-in here has. Install it, or remove the name.")
+    for plugin in known.values():
+        try:
+            for rule in plugin.load()(evidence, policy):
+                if rule.outcome not in OUTCOMES:
+                    raise ValueError(f"its outcome '{rule.outcome}' is none of {', '.join(OUTCOMES)}")
+                if plugin.source.name != plugins.OURS:
+                    json.dumps(asdict(rule), allow_nan=False)  # as it will be stored
+                yield rule
+        except Exception as error:
+            raise plugin.failure("fails as a gate rule", error) from error
+
+
+def integrity(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
+    yield _sound(evidence, Columns.of(evidence.main))
     yield _no_leak(evidence)
     if evidence.withdrawn:
         yield Rule("not withdrawn", "fail", f"this model was withdrawn, as {evidence.withdrawn}")
+
+
+def on_the_test_set(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
     yield (enough := _enough(evidence, policy))
-    # On too few videos an interval is not to be trusted either way.
-    for rule in _on_the_test_set(evidence, main, policy):
-        unsure = enough.outcome != "pass" and rule.outcome in ("pass", "fail")
-        yield replace(rule, outcome="insufficient") if unsure else rule
-    if evidence.main:
-        yield _latency(evidence.seconds, policy)
-    yield from on_slices(evidence, policy)
+    yield from unsure_unless(enough.outcome == "pass", _figures(evidence, Columns.of(evidence.main), policy))
 
 
-def _on_the_test_set(evidence: Evidence, main: Columns, policy: GateSettings) -> Iterator[Rule]:
+def latency(evidence: Evidence, policy: GateSettings) -> Iterator[Rule]:
+    seconds, limit = evidence.seconds, f"≤ {policy.max_seconds:g} s"
+    if seconds and all(map(math.isfinite, seconds)):
+        outcome = "pass" if max(seconds) <= policy.max_seconds else "fail"
+        says = f"the slowest of {count(len(seconds), 'video')} took {max(seconds):.1f} s of {policy.max_seconds:g}"
+        yield Rule("latency", outcome, says, max(seconds), limit, len(seconds))
+    elif evidence.main:
+        yield Rule("latency", "fail", "its latency could not be measured", limit=limit)
+
+
+def _figures(evidence: Evidence, main: Columns, policy: GateSettings) -> Iterator[Rule]:
     table, total = evidence.main, len(evidence.main)
     if recall := flagged(table, True, ERROR):
         yield bounded("recall", "its recall", recall, "≥", policy.min_recall, total)
@@ -102,15 +127,6 @@ def _operating_point(alarms: Estimate, rate: float) -> Rule:
 
 def _abstained(table: Sequence[Score]) -> Estimate:
     return share(np.array([row.abstained for row in table]), np.array([row.group for row in table]), ERROR)
-
-
-def _latency(seconds: Sequence[float], policy: GateSettings) -> Rule:
-    limit = f"≤ {policy.max_seconds:g} s"
-    if not seconds or not all(map(math.isfinite, seconds)):
-        return Rule("latency", "fail", "its latency could not be measured", limit=limit)
-    outcome = "pass" if max(seconds) <= policy.max_seconds else "fail"
-    says = f"the slowest of {count(len(seconds), 'video')} took {max(seconds):.1f} s of {policy.max_seconds:g}"
-    return Rule("latency", outcome, says, max(seconds), limit, len(seconds))
 
 
 def _recompression(evidence: Evidence, main: Columns, policy: GateSettings) -> Rule:

@@ -55,6 +55,6 @@ def warning(videos: Sequence[Video], policy: GateSettings, test_share: float) ->
         return None
     advice = f"Add about {count(math.ceil(short.groups / test_share), 'group')} of other footage"
     return (
-        f"The test side is too small for the gate, which will answer 'insufficient'. It has {short.has}, and needs "
+        f"The test split is too small for the gate, which will answer 'insufficient'. It has {short.has}, and needs "
         f"about {count(short.groups, 'more group')}. {advice}{'' if any(v.fake for v in training) else ', with fakes'}."
     )

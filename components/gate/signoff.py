@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reelgate.components.common.errors import count, some
+from reelgate.components.common.origins import TABLE, origin_notes
 from reelgate.components.registry.history import last_release
 from reelgate.components.registry.registry import State, once_live, withdrawn_as
 
@@ -17,12 +18,16 @@ def standing(state: State, version: str) -> str:
 
 def sign_off(state: State, version: str) -> list[str]:
     gate = state["models"][version]["gate"] or {}
-    return [_advice(state, version, gate), *(_findings(gate) if gate.get("brief") else ())]
+    named = [version, gate.get("against"), (gate.get("brief", {}).get("baseline") or {}).get("model")]
+    origins = [note for name in filter(None, named) for note in origin_notes(name, state["models"][name])]
+    return [_advice(state, version, gate), *(_findings(gate) if gate.get("brief") else ()), *origins]
 
 
 def _advice(state: State, version: str, gate: Mapping[str, Any]) -> str:
     if state["models"][version].get("lost"):
         return f"The files of {version} are lost."
+    if state["models"][version]["detector"] == TABLE:
+        return f"{version} is a table of scores, and is never served. As gate.baseline, candidates must match it."
     if name := withdrawn_as(state, version):
         rollback = next(e for e in reversed(state["history"]) if e["event"] == "rollback" and e["replaced"] == name)
         why = f": {rollback['reason']}" if rollback["reason"] else ""
@@ -51,6 +56,8 @@ def _findings(gate: Mapping[str, Any]) -> Iterator[str]:
         yield f"On {count(brief['candidate']['videos'], 'test video')}, it {rates}."
     if rates := _rates(brief["production"]):
         yield f"{gate['against']}, which was in production, {rates}."
+    if (baseline := brief.get("baseline")) and (rates := _rates(baseline)):
+        yield f"On the {baseline['videos']:,} of them that it answers for, the baseline {baseline['model']} {rates}."
     for name, own in brief["apart"].items():
         yield f"On {count(own['videos'], 'video')} of '{name}', it {_rates(own)}."
     yield brief["data"]

@@ -9,6 +9,7 @@ from PIL import Image
 
 from reelgate.components.common.errors import UnreadableError, count, short_paths
 from reelgate.components.common.files import atomic
+from reelgate.components.common.origins import is_imported
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.measures import FACES
 from reelgate.components.evaluation.comparison import flagged
@@ -31,6 +32,7 @@ def brief(registry: Registry, version: str, evidence: Evidence) -> dict[str, Any
     return {
         "candidate": _rates(evidence.main),
         "production": _rates([row for row in evidence.production if (row.dataset, row.id) in main]),
+        "baseline": evidence.baseline_version and _baseline(evidence.baseline_version, evidence.baseline, main),
         "apart": {name: _rates([row for row in table if row.dataset == name]) for name in apart},
         "data": _data_change(registry, version, evidence.against),
         "missed": {method: [caught[method], totals[method]] for method in missed},
@@ -60,6 +62,10 @@ def _rates(table: Sequence[Score]) -> dict[str, float | None]:
     return rates
 
 
+def _baseline(version: str, table: Sequence[Score], main: set[tuple[str, str]]) -> dict[str, Any]:
+    return {"model": version, **_rates([row for row in table if (row.dataset, row.id) in main and not row.missing])}
+
+
 def _most_wrong(table: Sequence[Score]) -> list[Score]:
     wrong = sorted(
         {row.id: row for row in table if row.verdict != row.label and not row.abstained}.values(),
@@ -76,8 +82,10 @@ def _data_change(registry: Registry, version: str, against: str | None) -> str:
         sizes = Counter(dataset for dataset, _ in videos)
         return " and ".join(f"{count(size, 'video')} of '{name}'" for name, size in sorted(sizes.items()))
 
-    ours = used(version)
-    if not against:
+    ours, models = used(version), registry.read()["models"]
+    if is_imported(models[version]):
+        return f"It was validated on {listed(ours)}." if ours else "It was not validated here."
+    if not against or is_imported(models[against]):
         return f"It was made from {listed(ours)}."
     theirs = used(against)
     changes = {

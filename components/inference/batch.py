@@ -10,9 +10,11 @@ import torch
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, read_json, write_json
+from reelgate.components.common.origins import require_network
 from reelgate.components.common.parallel import MOST_WORKERS, cores
 from reelgate.components.common.walking import walk
 from reelgate.components.common.worker_processes import Crash, in_processes
+from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import vouch_for
@@ -35,6 +37,7 @@ def files_in(names: Sequence[str]) -> list[str]:
 
 
 def predict_all(folder: Path, version: str, files: Sequence[str], caches: Path) -> Iterator[Answer]:
+    require_network(version, read_json(folder / CARD))
     key = vouch_for(folder, partial(_predictor, folder, version), caches)
     if len(files) == 1:  # no other file can suffer from a crash, and a worker takes seconds to start
         yield _predictor(folder, version).predict(Path(files[0]), files[0])

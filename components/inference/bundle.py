@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_versioned, write_json
+from reelgate.components.common.origins import require_network
 from reelgate.components.common.workspace import CARD, WEIGHTS
 from reelgate.components.detectors.base import Network, Stream
-from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.inference.fusion import Calibration, Scoring
 
 FORMAT = 4  # format 2 lacks some fields of trunks and recipes, whose defaults are what it meant
@@ -27,7 +27,7 @@ class Bundle:
     scoring: Scoring
     settings: dict[str, Any] = field(default_factory=dict)  # for people; scoring does not read them
     seen: list[str] = field(default_factory=list)  # the ids and group keys of its training and validation data
-    methods: list[str] | None = None  # the forgery methods in that data; format 1 does not say
+    methods: list[str] | None = None  # the forgery methods in that data; None in format 1, and if imported
 
     def save(self, folder: Path) -> None:
         weights = {name: _compact(value) for name, value in nn.ModuleDict(self.networks).state_dict().items()}
@@ -49,12 +49,12 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            card, weights = read_versioned(folder / CARD, FORMAT), load_file(folder / WEIGHTS)
+            require_network(folder.name, card := read_versioned(folder / CARD, FORMAT))
+            weights = load_file(folder / WEIGHTS)
         except (OSError, SafetensorError) as error:
             raise ReelgateError(f"The model in {folder} is damaged ({error}). Restore it, or use another.") from None
         if card["format"] == 1:
             card, weights = _from_format_1(card, weights)
-        detector = find_detector(card["detector"])
         streams = {name: Stream.read(record) for name, record in card["streams"].items()}
         networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
         whole = nn.ModuleDict(networks)
@@ -75,7 +75,7 @@ class Bundle:
         shares = {name: record["weight"] for name, record in card["streams"].items()}
         spreads = {name: card[name] for name in ("frame_spread", "video_spread") if name in card}
         scoring = Scoring(shares, members, calibrations, card["threshold"], **spreads)
-        return cls(detector.name, streams, networks, scoring, card["settings"], card["seen"], card["methods"])
+        return cls(card["detector"], streams, networks, scoring, card["settings"], card["seen"], card["methods"])
 
 
 def _compact(weights: Tensor) -> Tensor:

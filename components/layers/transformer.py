@@ -1,6 +1,7 @@
 """A pretrained vision transformer, read between its blocks and tuned through low-rank adapters."""
 
 import math
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import torch
@@ -53,8 +54,8 @@ class Blocks(nn.Module):
             block.norm2.requires_grad_(True)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        # In scoring too, where it is three times as fast.
-        with mixed_precision(pictures.device):
+        # In scoring too, where it is three times as fast. ONNX Runtime has no bfloat16 on the CPU.
+        with nullcontext() if torch.compiler.is_exporting() else mixed_precision(pictures.device):
             found = self.vit.forward_intermediates(
                 pictures, indices=self.read, return_prefix_tokens=True, output_fmt="NLC", intermediates_only=True
             )

@@ -5,6 +5,7 @@ from typing import Any
 
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import write_text
+from reelgate.components.common.origins import is_imported, origin_notes
 from reelgate.components.common.pages import figure
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
@@ -14,9 +15,10 @@ from reelgate.components.data.splits import DISPUTED
 from reelgate.components.data.store import Store
 from reelgate.components.evaluation.metrics import summarise
 from reelgate.components.evaluation.operating_point import in_practice
-from reelgate.components.evaluation.report import make_report, with_operating_point
+from reelgate.components.evaluation.report import doubts, make_report, with_operating_point
 from reelgate.components.evaluation.robustness import robustness
 from reelgate.components.evaluation.score_cache import ScoreCache
+from reelgate.components.evaluation.score_table import scorer_of
 from reelgate.components.evaluation.scores import export_scores, unseen
 from reelgate.components.evaluation.segments import in_words, segment_match
 from reelgate.components.evaluation.slices import slices
@@ -45,8 +47,9 @@ def score(
     """On the offered videos, less whatever the model has seen."""
     store = Store(registry.workspace)
     usable = [video for video in offered if not video.problem and video.aside != DISPUTED]
-    cache = ScoreCache(registry.checked(version), ClipCache(registry.workspace, settings.sweep))
-    if cache.methods is None:
+    model = registry.read()["models"][version]
+    cache = scorer_of(registry.checked(version), ClipCache(registry.workspace, settings.sweep))
+    if isinstance(cache, ScoreCache) and cache.card["format"] == 1:  # which does not say
         seen = set(cache.card["seen"])
         cache.methods = methods_in([video for video in every_video(store) if video.id in seen])
     if not (videos := unseen(usable, cache.card["seen"], store.fingerprints)):
@@ -62,10 +65,11 @@ def score(
     figures = summarise(table) | {
         "slices": slices(table),
         "threshold": cache.card["threshold"],
-        "accepted": registry.read()["models"][version]["test"]["accepted"],
+        "accepted": model["test"]["accepted"],
     }
     figures["in_practice"] = in_practice(figures["rates"], point.share_of_fakes)
-    if partial := [video for video in videos if video.periods]:
+    notes += [*origin_notes(version, model), *(doubts(version, figures) if is_imported(model) else ())]
+    if isinstance(cache, ScoreCache) and (partial := [video for video in videos if video.periods]):
         figures["segments"] = segment_match([video.fake_periods for video in partial], cache.segments(partial))
         notes.append(in_words(figures["segments"]))
     if damaged:

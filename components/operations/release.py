@@ -42,6 +42,7 @@ def promote_on_request(
     registry: Registry, version: str, settings: Settings, override: str | None
 ) -> dict[str, Any] | None:
     """Returns the history's new entry, or None if the model is live already."""
+    registry.runnable(version)
     with nullcontext() if override else promotion.gate_lock(registry):
         settled = override or (state := registry.read())["production"] == version
         if not settled and (lapsed := promotion.lapse(registry, state, version, settings.policy)):

@@ -67,8 +67,8 @@ def in_words(event: Event) -> str:
             return f"{event['replaced']} was withdrawn, and {model} is live again{why}"
         case "gate":
             return f"The gate said {event['gate']} for {model}: {reason}"
-        case "trained":
-            return f"{model} was trained: {reason}"
+        case "trained" | "imported":
+            return f"{model} was {event['event']}: {reason}"
         case "evaluation":
             return f"{model} on {event['dataset']}: {reason}"
         case "regression":

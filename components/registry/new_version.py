@@ -1,9 +1,9 @@
-"""Store what the pipeline made as a version that never changes, with all that an audit will ask for."""
+"""Store a trained or imported model as a version that never changes, with all that an audit will ask for."""
 
 import platform
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distributions, version
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import torch
 
 from reelgate.components.cluster.node import installed_code
+from reelgate.components.common import plugins
 from reelgate.components.common.files import digest, file_hash, now, read_json, write_json
+from reelgate.components.common.origins import is_imported, origins_of
 from reelgate.components.common.workspace import CARD, WEIGHTS
-from reelgate.components.data.manifest import read_manifest, write_manifest
+from reelgate.components.data.manifest import Video, read_manifest, write_manifest
 from reelgate.components.data.store import Store
 from reelgate.components.registry.model_store import store_model
 from reelgate.components.registry.registry import (
@@ -35,7 +37,13 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
     """The pipeline's model as a new version, unless it is stored already with the same test results."""
     pipeline = registry.workspace.pipeline
     files = {file.name: file for file in [*(pipeline / "model").iterdir(), *(pipeline / name for name in EVIDENCE)]}
-    contents = digest([file_hash(files[name]) for name in CORE])
+    used = [video for part in ("fit", "test") for video in read_manifest(pipeline / f"audit/{part}.csv")]
+    return add_version(registry, files, used, settings)
+
+
+def add_version(registry: Registry, files: dict[str, Path], used: Sequence[Video], settings: Mapping[str, Any]) -> str:
+    """Call it with the workspace locked. `used` are the videos that it was made from and tested on."""
+    contents = digest([file_hash(files[name]) for name in CORE if name in files])  # a table has no weights
     models = registry.read()["models"]
     if known := next(
         (name for name, model in models.items() if model["contents"] == contents and not model.get("lost")), None
@@ -46,11 +54,11 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
     if (folder := registry.folder(name)).exists():  # left by a run that was stopped just here
         (strays := registry.workspace.registry / "unregistered").mkdir(exist_ok=True)
         folder.rename(strays / f"{name}-{time.time_ns()}")
-    labels = {"detector": read_json(files[CARD])["detector"], "data": Store(registry.workspace).version_in_use()}
+    card = read_json(files[CARD])
+    labels = {"detector": card["detector"], "data": Store(registry.workspace).version_in_use()}
     with tempfile.TemporaryDirectory(dir=registry.workspace.state, prefix=".partial-") as scratch:
-        files |= {file: Path(scratch) / file for file in (PROVENANCE, VIDEOS)}
+        files = files | {file: Path(scratch) / file for file in (PROVENANCE, VIDEOS)}
         write_json(files[PROVENANCE], {"format": 1, "data": labels["data"], **settings, **_environment()})
-        used = [video for part in ("fit", "test") for video in read_manifest(pipeline / f"audit/{part}.csv")]
         write_manifest(files[VIDEOS], used)
         store_model(registry, name, list(files.values()), labels)
         hashes = {file: file_hash(source) for file, source in sorted(files.items())}
@@ -62,7 +70,8 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
             "time": now(),
             **labels,
             "contents": contents,
-            "bundle": digest(hashes[CARD], hashes[WEIGHTS]),
+            "bundle": digest(*(hashes[file] for file in (CARD, WEIGHTS) if file in hashes)),
+            "origins": (origins := origins_of(card)),
             "files": hashes,
             "test": {
                 key: figures[key] for key in ("auc", "auc_interval", "videos", "groups", "accepted", "made_up_fakes")
@@ -70,7 +79,10 @@ def register(registry: Registry, settings: Mapping[str, Any]) -> str:
             "gate": None,
             "withdrawn": False,
         }
-        note(state, "trained", name, f"{labels['detector']} on the data {labels['data']}")
+        if is_imported(card):
+            note(state, "imported", name, f"{origins[0]['source']}, tested on the data {labels['data']}")
+        else:
+            note(state, "trained", name, f"{labels['detector']} on the data {labels['data']}")
     return name
 
 
@@ -82,5 +94,6 @@ def _environment() -> dict[str, Any]:
         "system": platform.platform(),
         "processor": torch.backends.cpu.get_cpu_capability(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "plugins": plugins.versions(*plugins.IN_A_FILE),
         "packages": dict(sorted((found.name, found.version) for found in distributions() if found.name)),
     }

@@ -16,6 +16,7 @@ from reelgate.components.common.files import (
     write_json,
 )
 from reelgate.components.common.lock import actor
+from reelgate.components.common.origins import require_network
 from reelgate.components.common.workspace import CARD, RECORDS, WEIGHTS, WorkspaceDir
 from reelgate.components.registry.publisher import publishes
 
@@ -78,7 +79,7 @@ class Registry:
         return version
 
     def folder(self, version: str) -> Path:
-        return self.workspace.registry / "models" / MODEL_NAME / version
+        return self.workspace.model(version)
 
     def checked(self, version: str) -> Path:
         """Its folder, once every file is seen to be as it was stored."""
@@ -99,6 +100,11 @@ class Registry:
                 "Restore it from a backup or with 'reelgate recover', or use another model."
             )
         return folder
+
+    def runnable(self, version: str) -> Path:
+        """As `checked`, for whatever has to score new files with it."""
+        require_network(version, self.read()["models"][version])
+        return self.checked(version)
 
     def is_whole(self, version: str) -> bool:
         try:

@@ -1,38 +1,14 @@
 """Try each layout on a folder or a manifest, and account for every file that it does not take."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from reelgate.components.common import plugins
 from reelgate.components.common.errors import ReelgateError, count, some
-from reelgate.components.data.layouts import (
-    celeb_df,
-    dfdc,
-    dfdc_preview,
-    faceforensics,
-    fakeavceleb,
-    folders,
-    lav_df,
-    table,
-    wild_deepfake,
-)
 from reelgate.components.data.layouts.listing import Entry, Listing, Request
 from reelgate.components.data.layouts.words import CONTAINERS, NOT_SAMPLES
 from reelgate.components.video.source import STILL_SUFFIXES, VIDEO_SUFFIXES
 
-# The most particular first. Each answers None if the files are not its kind.
-LAYOUTS: list[Callable[[Request], Listing | None]] = [
-    lav_df.read,
-    dfdc_preview.read,
-    table.read_named,
-    faceforensics.read,
-    celeb_df.read,
-    fakeavceleb.read,
-    dfdc.read,
-    wild_deepfake.read,
-    table.read_found,
-    folders.read,
-]
 UNLABELLED, UNASKED, MASKS = "for want of a label", "by --include", "as masks or landmarks"
 TWICE, UNKNOWN = "as the frames of a video that is here too", "since the name is not that of a video or a picture"
 NO_MEDIA = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".md", ".npy", ".pkl", ".xml", ".yaml", ".py", ".pdf", ".wav"}
@@ -42,7 +18,7 @@ def recognise(request: Request) -> Listing:
     root = request.root
     if not root.exists():
         raise ReelgateError(f"{root} does not exist. Name a dataset's folder or a manifest file.")
-    listing = next(found for read in LAYOUTS if (found := read(request)))
+    listing = _read(request)
     listing.entries = [
         e if e.frames or e.packed else replace(e, frames=request.recordings.get(e.path, ())) for e in listing.entries
     ]
@@ -66,6 +42,22 @@ def recognise(request: Request) -> Listing:
     for reason, files in listing.left_out.items():
         listing.notes.append(f"{count(len(files), 'file')} left out {reason}: {some(request.short(files))}")
     return listing
+
+
+def _read(request: Request) -> Listing:
+    """A layout answers None if the files are not its kind. Plug-ins come first, since our last takes any folder."""
+    for plugin in plugins.outside(plugins.LAYOUTS):
+        try:
+            listing = plugin.load()(request)
+            for entry in listing.entries if listing else ():
+                if entry.label not in ("real", "fake"):
+                    raise ValueError(f"it labels {entry.path.name} '{entry.label}', which is neither real nor fake")
+        except Exception as error:
+            raise plugin.failure(f"fails on {request.root}", error) from error
+        if listing:
+            listing.notes.append(f"Read by the plug-in {plugin.source.name}, version {plugin.source.version}")
+            return listing
+    return next(found for plugin in plugins.own(plugins.LAYOUTS) if (found := plugin.load()(request)))
 
 
 def _leave_out(listing: Listing, request: Request) -> None:

@@ -36,8 +36,9 @@ def compare(
     output.line(f"On {count(result['videos'], 'video')} of {', '.join(result['datasets'])}, with 95% intervals", "bold")
     versions = [model["model"] for model in result["models"]]
     columns = [_cells(model, versions[0]) for model in result["models"]]
-    output.table(["", *versions], ([name, *(cells.get(name, "") for cells in columns)] for name in columns[-1]))
-    for note in result.get("notes", ()):
+    names = [name for name in columns[-1] if name != "source" or any(cells[name] for cells in columns)]
+    output.table(["", *versions], ([name, *(cells.get(name, "") for cells in columns)] for name in names))
+    for note in result.notes:
         output.line(note, "yellow")
 
 
@@ -54,7 +55,8 @@ def show_decision(decision: Decision) -> None:
 
 
 def _cells(model: Mapping[str, Any], first: str) -> dict[str, Any]:
-    cells = {name: model[name] for name in ("detector", "data", "gate")} | {"threshold": figure(model["threshold"])}
+    cells = {name: model[name] or "" for name in ("detector", "source", "data", "gate")}
+    cells["threshold"] = figure(model["threshold"])
     for name, words in MEASURES.items():
         cells[words] = figure(model[name], model[f"{name}_interval"])
         if gain := model["gains"].get(name):
