@@ -1,0 +1,1 @@
+"""Bring in models and scores from elsewhere, and write ours out as ONNX."""
