@@ -30,7 +30,7 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-class Access:
+class AccessMiddleware:
     """It looks at each connection, so a Bento that someone serves on every address is closed too."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Sequence[str]) -> None:

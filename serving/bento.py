@@ -16,12 +16,12 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, file_hash, read_json, write_json, write_text
 from reelgate.components.common.workspace import CARD
 from reelgate.components.registry.history import last_release
+from reelgate.components.registry.model_store import save_to_store
 from reelgate.components.registry.registry import Registry
-from reelgate.components.registry.remote_copy import INDEX, model_name
 from reelgate.components.settings.serving import ServingSettings
 from reelgate.serving.pool import MODEL_FILES
 from reelgate.serving.process import SERVICE
-from reelgate.serving.settings import BENTO_REGISTRY, BENTO_SETUP, SETUP
+from reelgate.serving.settings import BENTO_SETUP, SETUP, BentoModel, Setup
 
 FOR_TRAINING = {"dvc", "prefect", "ray", "great-expectations", "tensorboardx", "cronsim"}
 
@@ -33,11 +33,12 @@ def build_bento(registry: Registry, name: str, settings: ServingSettings, target
     with tempfile.TemporaryDirectory() as scratch:  # BentoML refuses to build under a hidden folder
         context, store = Path(scratch) / "context", Path(scratch) / "store"
         _copy_code(context / "reelgate")
-        _copy_model(registry, name, context / BENTO_REGISTRY)
-        write_text(context / BENTO_SETUP, settings.model_dump_json(indent=1))
+        model = _store_model(registry, name, store)
+        write_text(context / BENTO_SETUP, Setup(home=Path(), bento=model, serving=settings).model_dump_json(indent=1))
         recipe = {
             "service": SERVICE,
             "labels": {"model": name},
+            "models": [model.tag],
             "envs": [{"name": "BENTOML_DO_NOT_TRACK", "value": NO_TELEMETRY["BENTOML_DO_NOT_TRACK"]}],
             "python": {"packages": _requirements(), "lock_packages": False},
         }
@@ -50,6 +51,7 @@ def build_bento(registry: Registry, name: str, settings: ServingSettings, target
                 raise ReelgateError(f"'bentoml build' failed. See {registry.workspace.log}.")
         with atomic(target) as folder:
             shutil.copytree(store / "bentos/reelgate" / name, folder)
+            shutil.copytree(store / "models", folder / "models")  # where `bentoml export` puts them
     return f"reelgate:{name}"
 
 
@@ -59,18 +61,17 @@ def _copy_code(package: Path) -> None:
     (package / "__init__.py").touch()
 
 
-def _copy_model(registry: Registry, name: str, published: Path) -> None:
-    """As a published registry of one model, without the lists and names of the videos that it was made from."""
+def _store_model(registry: Registry, name: str, store: Path) -> BentoModel:
+    """Only what scoring needs, without the lists and names of the videos that the model was made from."""
     source, state = registry.checked(name), registry.read()
-    (folder := published / model_name(state, name)).mkdir(parents=True)
-    for file in MODEL_FILES:
-        if (source / file).exists():
-            shutil.copyfile(source / file, folder / file)
-    write_json(folder / CARD, read_json(source / CARD) | {"seen": []})
-    model = state["models"][name] | {"files": {file.name: file_hash(file) for file in folder.iterdir()}}
+    write_json(card := store / CARD, read_json(source / CARD) | {"seen": []})
+    files = [card, *(source / file for file in MODEL_FILES if file != CARD and (source / file).exists())]
+    model = state["models"][name] | {"files": {file.name: file_hash(file) for file in files}}
+    # With the hash, since one BentoML store may get the Bentos of several workspaces, each with its own v1.
+    tag = save_to_store(store, f"{name}-{model['contents']}", files, {"detector": model["detector"]})
     release = last_release([event for event in state["history"] if event["model"] == name])
     alone = {"production": name, "shadow": None, "models": {name: model}, "history": [release] if release else []}
-    write_json(published / INDEX, state | alone)
+    return BentoModel(tag=tag, registry=state | alone)
 
 
 def _requirements() -> list[str]:

@@ -1,10 +1,18 @@
-"""Prometheus metrics. No label comes from a request's own text, so their number stays small."""
+"""Prometheus metrics.
+
+BentoML's are switched off. They are labelled with the raw path, so every job and every mistyped address would add
+series for good, even without the token. Ours are labelled with the route.
+"""
 
 import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reelgate.serving.access import HEALTH
+from reelgate.serving.uploads import QUEUES
 
 SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
@@ -22,8 +30,15 @@ class Metrics:
         self.problems = Gauge("problems", "Swaps that failed, and stores that cannot be reached", **ours)
         self.admitted = Gauge("admitted", "Uploads that are arriving, waiting or being scored", ["kind"], **ours)
 
+    def set_status(self, models: Mapping[str, str | None], problems: Sequence[str]) -> None:
+        self.problems.set(len(problems))
+        self.model.clear()
+        for role, version in models.items():
+            if version:
+                self.model.labels(role, version).set(1)
 
-class Measured:
+
+class MetricsMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self.app, self.metrics = app, metrics
 
@@ -31,8 +46,9 @@ class Measured:
         started = time.perf_counter()
 
         async def counted(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", None) or "other"
+            if message["type"] == "http.response.start" and (path := scope["path"]) not in HEALTH:
+                # An upload may be refused before it is routed.
+                route = path if path in QUEUES else getattr(scope.get("route"), "path", None) or "other"
                 self.metrics.requests.labels(route, message["status"]).inc()
                 self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
             await send(message)

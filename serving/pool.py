@@ -1,4 +1,8 @@
-"""One model in worker processes. A file that crashes or hangs one costs its own request, and a new worker."""
+"""One model in worker processes. A file that crashes or hangs a worker fails its own request and no other.
+
+BentoML's workers cannot do this. Each also holds connections, is not stopped when a request runs out of time, and loads
+its model only once.
+"""
 
 import itertools
 import math
@@ -21,12 +25,15 @@ LOAD_SECONDS = 300
 MODEL_FILES = (CARD, WEIGHTS, PROBE, PROBE_ANSWER)
 
 
-class Asked(NamedTuple):
-    """Beside the verdict."""
+class ScoreOptions(NamedTuple):
+    """What is wanted besides the verdict."""
 
     explain: bool = False
     preview: bool = False
     progress: bool = False  # in a file beside the upload
+
+
+Asked = ScoreOptions
 
 
 class Scored(NamedTuple):
@@ -40,8 +47,8 @@ class Pool:
     ) -> None:
         """Every worker has loaded the model and scored its probe when this returns."""
         self.version, self._niceness, self._file_bytes = version, niceness, file_bytes
-        self._at_rest = 0  # the bytes of a worker that has just loaded the model
-        self._lock, self._users, self._retired = threading.Lock(), 0, False
+        self._idle_bytes = 0  # of a worker that has just loaded the model
+        self._lock, self._users = threading.Lock(), 1  # whoever made it is the first
         self._numbers = itertools.count()  # of its workers, which take the GPUs in turn
         self._idle: list[Worker] = []
         # Our own copy, so that a worker can be replaced whatever becomes of the stored model.
@@ -52,34 +59,35 @@ class Pool:
                     shutil.copyfile(source / name, self._folder / name)
             list(in_threads(lambda _: self._idle.append(self._start()), range(size), size))
         except BaseException:
-            self.retire()
+            self.release()
             raise
 
-    def hold(self) -> None:
-        """Keep it until `release`, even if it is retired."""
+    def acquire(self) -> None:
         with self._lock:
             self._users += 1
 
     def release(self) -> None:
+        """The workers end when the last user has released the pool."""
         with self._lock:
             self._users -= 1
-        self._end_if_unused()
+            if not self._users:
+                while self._idle:
+                    self._idle.pop().stop()
+                shutil.rmtree(self._folder, ignore_errors=True)
 
-    def retire(self) -> None:
-        self._retired = True
-        self._end_if_unused()
+    retire = release
 
     def score(
-        self, path: Path, name: str, asked: Asked, seconds: float, cancelled: Callable[[], bool] | None = None
+        self, path: Path, name: str, options: ScoreOptions, seconds: float, cancelled: Callable[[], bool] | None = None
     ) -> Scored:
         """Raises InterruptedError once it is cancelled."""
-        result = self.call(seconds, "score", self._folder, self.version, path, name, asked, cancelled=cancelled)
+        result = self.call(seconds, "score", self._folder, self.version, path, name, options, cancelled=cancelled)
         if isinstance(result, Crash):
             return Scored({"file": name, "error": f"{name}: {result.cause}"}, {})
         return Scored(*result)
 
     def call(self, seconds: float, *request: Any, cancelled: Callable[[], bool] | None = None) -> Any:
-        """A function of the scoring module. Callers hold the pool, and are never more than its size."""
+        """A function of the scoring module. Callers have acquired the pool, and are never more than its size."""
         if cancelled and cancelled():
             raise InterruptedError
         with self._lock:
@@ -87,7 +95,7 @@ class Pool:
         if not worker or not worker.alive:
             worker = self._start()
         try:
-            most = self._at_rest + self._file_bytes
+            most = self._idle_bytes + self._file_bytes
             return worker.call(_call, *request, seconds=seconds, most_bytes=most, cancelled=cancelled)
         finally:
             if worker.alive:
@@ -98,21 +106,16 @@ class Pool:
         worker = Worker(SCORING)
         try:
             worker.call(os.nice, self._niceness)
-            proof = worker.call(_call, "prove", self._folder, self.version, next(self._numbers), seconds=LOAD_SECONDS)
-            if isinstance(proof, Crash):
+            outcome = worker.call(
+                _call, "load_and_probe", self._folder, self.version, next(self._numbers), seconds=LOAD_SECONDS
+            )
+            if isinstance(outcome, Crash):
                 raise ReelgateError(f"{self.version} crashes or hangs on its probe. Use another model.")
         except BaseException:
             worker.stop()
             raise
-        self._at_rest = max(self._at_rest, worker.memory())
+        self._idle_bytes = max(self._idle_bytes, worker.memory())
         return worker
-
-    def _end_if_unused(self) -> None:
-        with self._lock:
-            if self._retired and not self._users:
-                while self._idle:
-                    self._idle.pop().stop()
-                shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _call(name: str, *arguments: Any) -> Any:

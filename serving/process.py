@@ -14,7 +14,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_cached
 from reelgate.components.common.servers import answers, free_port, running
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.operations.service_heartbeat import beat_file
+from reelgate.components.operations.service_heartbeat import heartbeat_file
 from reelgate.components.registry.registry import Registry
 from reelgate.serving.access import is_loopback
 from reelgate.serving.settings import SETUP, TOKEN, Setup
@@ -41,18 +41,18 @@ def serving(setup: Setup, host: str, port: int) -> Iterator[Running]:
     port = free_port(host, port)
     url = str(httpx.URL(scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port=port))
     setup = setup.model_copy(update={"name": f"{socket.gethostname()}-{port}"})
-    (word := beat_file(home, setup.name)).unlink(missing_ok=True)
-    report: dict = {}
+    (heartbeat := heartbeat_file(home, setup.name)).unlink(missing_ok=True)
+    status: dict = {}
 
     def ready() -> bool:
-        report.update(read_cached(word) or {})
-        return bool(report.get("model") or report.get("problems")) and answers(f"{url}/livez")
+        status.update(read_cached(heartbeat) or {})
+        return bool(status.get("model") or status.get("problems")) and answers(f"{url}/livez")
 
     command = [sys.executable, "-m", "bentoml", "serve", SERVICE, "--host", host, "--port", str(port)]
     with running("The service", command, home.log, ready, home.state, **{SETUP: setup.model_dump_json()}) as process:
-        if not report["model"] and not setup.follow:
-            raise ReelgateError(report["problems"][0])
-        yield Running(url, report["model"], report["problems"], process)
+        if not status["model"] and not setup.follow:
+            raise ReelgateError(status["problems"][0])
+        yield Running(url, status["model"], status["problems"], process)
 
 
 def _check_token(host: str) -> None:

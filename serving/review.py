@@ -29,9 +29,9 @@ class Review:
 
     def __init__(self, home: WorkspaceDir, settings: ServingSettings) -> None:
         self._folder, self.exports, self._settings = home.traffic / "review", home.traffic / REVIEWED, settings
-        self._home, self._lock, self._takedowns = home, threading.Lock(), Takedowns()
+        self._home, self._lock = home, threading.Lock()
         self._labels = home.traffic / "labels"  # the records of exported cases, with who labelled them
-        self.dropped = 0  # for want of room, since there last was some
+        self.dropped = 0  # uploads that were not kept since the review became full
 
     def reason_to_keep(self, content_id: str, answer: Mapping[str, Any]) -> str | None:
         if answer["score"] is None:
@@ -109,17 +109,13 @@ class Review:
             if file.stat().st_mtime < oldest and not (self.case(file.stem) or {}).get("label"):
                 self.discard(file.stem)
 
-    def take_down(self) -> set[str]:
-        """Erase what new takedowns cover, since a purge cannot reach a replica's disk. Returns their ids."""
-        before, takedowns = self._takedowns, Takedowns.of(self._home)
-        for file in kept_footage(self._home) if takedowns.entries != before.entries else ():
+    def erase(self, takedowns: Takedowns) -> None:
+        for file in kept_footage(self._home):
             if takedowns.cover_file(file.stem, file):
                 remove(file)
                 self.discard(file.stem)
-        self._takedowns = takedowns
-        for content_id in (new := takedowns.ids - before.ids):
+        for content_id in takedowns.ids:
             remove(self._labels / f"{content_id}.json")
-        return new
 
     def _record(self, content_id: str) -> Path:
         return self._folder / f"{content_id}.json"

@@ -1,5 +1,6 @@
 """The routes of the review."""
 
+import asyncio
 import io
 from typing import Annotated, Any
 
@@ -7,16 +8,16 @@ from fastapi import FastAPI, HTTPException, Path, Response
 from fastapi.responses import FileResponse
 
 from reelgate.components.common.tables import export
-from reelgate.serving.desk import Desk
 from reelgate.serving.review import ConflictError
+from reelgate.serving.runtime import Runtime
 from reelgate.serving.schemas import Label, problems
 
 Case = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 CASE_COLUMNS = ["id", "time", "file", "why", "model", "verdict", "score", "label", "labelled_by", "labelled_at"]
 
 
-def add_review_routes(app: FastAPI, desk: Desk) -> None:
-    review = desk.runtime.review
+def add_review_routes(app: FastAPI, runtime: Runtime) -> None:
+    review = runtime.review
     console: dict[str, Any] = {"tags": ["console"]}
     one_case: dict[str, Any] = console | {"responses": problems(400, 404, 409, 503)}
 
@@ -27,7 +28,7 @@ def add_review_routes(app: FastAPI, desk: Desk) -> None:
 
     @app.get("/api/review", **console)
     def cases() -> dict[str, Any]:
-        return {"keeping": desk.settings.keep_footage, "cases": review.cases(), "dropped": review.dropped}
+        return {"keeping": runtime.settings.keep_footage, "cases": review.cases(), "dropped": review.dropped}
 
     @app.get("/api/review.csv", **console, response_class=Response, responses={200: {"content": {"text/csv": {}}}})
     def cases_as_csv() -> Response:
@@ -60,7 +61,8 @@ def add_review_routes(app: FastAPI, desk: Desk) -> None:
     @app.get("/api/review/{case}/preview", **one_case)
     async def preview(case: Case) -> dict[str, Any]:
         """Some of its frames, for a browser that cannot play it."""
-        return await desk.preview(review.footage(existing(review.case(case))["id"]))
+        file = review.footage(existing(review.case(case))["id"])
+        return await asyncio.wrap_future(runtime.executor.submit(runtime.preview, file))
 
 
 def _row(case: dict[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,8 @@ class Coverage(BaseModel):
 
 
 class Answer(BaseModel):
+    """Whether a video or a picture is real or fake."""
+
     file: str
     model: str = Field(description="The version that handled this request", examples=["v3"])
     threshold: float
@@ -43,6 +45,8 @@ class Answer(BaseModel):
 
 
 class Explained(Answer):
+    """The verdict, with each stream's scores over time, its inputs and heat maps."""
+
     explained: list[dict[str, Any]] = Field(description="Each face's streams, with pictures as data addresses")
     start: float = Field(description="The time stamp of the first frame, which a player may not count from")
     examined: list[float] = Field(description="The times of the frames that were examined")
@@ -60,8 +64,8 @@ class Job(BaseModel):
     id: str
     time: str
     file: str
-    progress: float = Field(description="From 0 to 1")
     status: Literal["waiting", "running", "done", "failed"]
+    progress: float = Field(description="From 0 to 1")
     result: Answer | Unreadable | None
 
 
@@ -93,9 +97,10 @@ MEANINGS = {
     409: "Someone else has changed it meanwhile",
     413: "The upload is too large",
     429: "The queue is full",
-    503: "No model is loaded, or the service is short of disk or memory",
+    503: "No model is loaded, the service is short of disk or memory, or its remote is down",
 }
 UPLOAD_PROBLEMS = problems(400, 408, 413, 429, 503)
-SCORING_PROBLEMS = UPLOAD_PROBLEMS | {422: {"model": Unreadable, "description": "The file cannot be read"}}
+SCORING_PROBLEMS = problems(401, 403) | UPLOAD_PROBLEMS
+SCORING_PROBLEMS |= {422: {"model": Unreadable, "description": "The file cannot be read"}}
 FILE = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
 UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FILE}}}}

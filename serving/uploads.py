@@ -1,101 +1,83 @@
-"""Stream the multipart field `file` to disk, refusing it as soon as it is too large."""
+"""Stream the multipart field `file` to disk, and refuse it as soon as it is too large."""
 
 import asyncio
-import hashlib
-import uuid
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
 
 from fastapi import HTTPException, Request
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.exceptions import FileError, FormParserError
+from python_multipart.multipart import File, FormParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
+from reelgate.components.common.files import file_hash
+
+QUEUES = {"/predict": "requests", "/explain": "requests", "/jobs": "jobs"}  # the routes that take an upload
 USAGE = "POST a video or a picture in the multipart field 'file'."
-IDLE_SECONDS = 30  # a client that sends nothing for this long loses its place
-LONGEST_HEADER, LONGEST_NAME = 8192, 255
+IDLE_SECONDS = 30  # a client that sends nothing for this long loses its place in the queue
+LONGEST_NAME = 255
+FORM_LIMITS = {"MAX_FIELDS": 1000, "MAX_FIELD_SIZE": 2**20, "UPLOAD_DELETE_TMP": False}
 
 
 @dataclass(frozen=True)
 class Upload:
     path: Path
     name: str
-    id: str  # of its content, as in a workspace
+    content_id: str  # the same hash that names a video in a workspace
+    cancelled: Callable[[], bool] = lambda: False
 
 
-async def receive(request: Request, folder: Path, megabytes: int) -> Upload:
-    """The caller deletes the file."""
+async def save_upload(request: Request, target: Path, megabytes: int) -> Upload:
+    """Text in place of the file, such as a URL or a path, is a field to the parser, and fields are dropped."""
+    names: list[str] = []
+    complete = asyncio.Event()
 
-    def check(size: int) -> int:
-        if size > megabytes * 2**20:
-            raise HTTPException(413, f"The upload is over the limit of {megabytes} MiB. Cut the video into parts.")
-        return size
-
-    check(int(request.headers.get("content-length", 0)))
-    kind, options = parse_options_header(request.headers.get("content-type"))
-    if kind.lower() != b"multipart/form-data" or not options.get(b"boundary"):
-        raise HTTPException(400, f"There is no upload. {USAGE}")
-    path, received = folder / uuid.uuid4().hex, 0
-    try:
-        with path.open("wb") as file:
-            parser = MultipartParser(options[b"boundary"], (form := _Form(file)).callbacks())
-            chunks = aiter(request.stream())
-            while (chunk := await asyncio.wait_for(anext(chunks, None), IDLE_SECONDS)) is not None:
-                received = check(received + len(chunk))  # a chunked upload declares no length
-                parser.write(chunk)
-        if form.name is None:
-            raise HTTPException(400, f"There is no upload. {USAGE}")
-        if not form.ended:
-            raise FormParserError
-        return Upload(path, form.name, form.hash.hexdigest()[:32])
-    except BaseException as error:
-        path.unlink(missing_ok=True)
-        if isinstance(error, FormParserError | ClientDisconnect):
-            raise HTTPException(400, f"The upload is cut short or malformed. {USAGE}") from None
-        if isinstance(error, TimeoutError):
-            raise HTTPException(408, f"Nothing of the upload came for {IDLE_SECONDS} s. Send it again.") from None
-        raise
-
-
-class _Form:
-    """Writes one part to a file and drops the others. The usual parsers keep other fields in memory, and copy twice."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.hash = file, hashlib.sha256()
-        self.name: str | None = None
-        self.wanted = self.ended = False
-        self.header = self.value = self.disposition = b""
-
-    def callbacks(self) -> Any:
-        return {name: getattr(self, name) for name in dir(self) if name.startswith("on_")}
-
-    def on_part_begin(self) -> None:
-        self.wanted, self.disposition = False, b""
-
-    def on_header_field(self, data: bytes, start: int, end: int) -> None:
-        self.header = (self.header + data[start:end])[:LONGEST_HEADER]
-
-    def on_header_value(self, data: bytes, start: int, end: int) -> None:
-        self.value = (self.value + data[start:end])[:LONGEST_HEADER]
-
-    def on_header_end(self) -> None:
-        if self.header.lower() == b"content-disposition":
-            self.disposition = self.value
-        self.header = self.value = b""
-
-    def on_headers_finished(self) -> None:
-        options = parse_options_header(self.disposition)[1]
-        # Without a file name it is text, such as an address or a path, and is never opened.
-        if options.get(b"name") == b"file" and b"filename" in options:
-            if self.name is not None:
+    def keep(file: File) -> None:
+        if file.field_name == b"file":
+            if names:
                 raise HTTPException(400, "There are several uploads. Send one file in each request.")
-            self.wanted, self.name = True, options[b"filename"].decode(errors="replace")[-LONGEST_NAME:] or "upload"
+            names.append((file.file_name or b"upload").decode(errors="replace")[-LONGEST_NAME:])
+            if file.in_memory:
+                file.flush_to_disk()
+            Path(os.fsdecode(file.actual_file_name or b"")).rename(target)
+        file.close()
 
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        if self.wanted:
-            self.file.write(part := memoryview(data)[start:end])
-            self.hash.update(part)
+    _check_size(int(request.headers.get("content-length", 0)), megabytes)
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    if kind.lower() != b"multipart/form-data":
+        raise HTTPException(400, f"There is no upload. {USAGE}")
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            config = FORM_LIMITS | {"UPLOAD_DIR": folder}
+            form = FormParser("multipart/form-data", None, keep, complete.set, options.get(b"boundary"), config=config)
+            try:
+                async for chunk in _chunks(request, megabytes):
+                    form.write(chunk)
+            finally:
+                form.parser = None  # a reference cycle would keep a half-written file open, and its disk space taken
+    except FileError:
+        raise  # our disk's fault, and not the client's
+    except (FormParserError, ClientDisconnect):
+        complete.clear()
+    if not complete.is_set():
+        raise HTTPException(400, f"The upload is cut short or malformed. {USAGE}")
+    if not names:
+        raise HTTPException(400, f"There is no upload. {USAGE}")
+    return Upload(target, names[0], await asyncio.to_thread(file_hash, target))
 
-    def on_end(self) -> None:
-        self.ended = True
+
+async def _chunks(request: Request, megabytes: int) -> AsyncIterator[bytes]:
+    stream, size = request.stream(), 0
+    try:
+        while chunk := await asyncio.wait_for(anext(stream, b""), IDLE_SECONDS):
+            _check_size(size := size + len(chunk), megabytes)  # a chunked upload declares no length
+            yield chunk
+    except TimeoutError:
+        raise HTTPException(408, f"Nothing of the upload came for {IDLE_SECONDS} s. Send it again.") from None
+
+
+def _check_size(size: int, megabytes: int) -> None:
+    if size > megabytes * 2**20:
+        raise HTTPException(413, f"The upload is over the limit of {megabytes} MiB. Cut the video into parts.")

@@ -2,7 +2,7 @@ import pytest
 from starlette.responses import Response
 from starlette.testclient import TestClient
 
-from reelgate.serving.access import Access
+from reelgate.serving.access import AccessMiddleware
 
 
 @pytest.mark.parametrize(
@@ -20,5 +20,5 @@ from reelgate.serving.access import Access
 )
 def test_beyond_loopback_it_takes_the_token(token, path, given, status):
     """No socket is opened: the client only tells the service at which address it was reached."""
-    client = TestClient(Access(Response(), token, []), "http://192.0.2.1")
+    client = TestClient(AccessMiddleware(Response(), token, []), "http://192.0.2.1")
     assert client.get(path, headers={"authorization": given, "host": "localhost"}).status_code == status

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import encode, partly_fake, talking
-from tests.support.servers import served, wait_for
-from tests.support.toy import HANGS, broken_decoder
+from tests.support.servers import wait_for
+from tests.support.toy import HANGS
 from tests.whole.browser import TOKEN, look, needs_chromium, upload
 
 pytestmark = needs_chromium
@@ -148,15 +148,3 @@ def test_a_full_review_says_so(page, api, tmp_path):
 def test_a_token_that_has_changed_is_asked_for(page):
     page.evaluate("sessionStorage.setItem('token', 'the-old-one')")
     expect(page.get_by_label("API token")).to_be_visible()
-
-
-def test_a_job_outlives_a_restart(copy, drawn, tmp_path):
-    (copy / "params.yaml").write_text("serving: {workers: 1}")
-    with served("-C", copy, "serve", **broken_decoder(tmp_path)) as (url, _):
-        contents = [(drawn / "real/000.mp4").read_bytes(), bytes(HANGS), (drawn / "fake/000.mp4").read_bytes()]
-        jobs = [httpx.post(f"{url}/jobs", files={"file": content}).headers["location"] for content in contents]
-        wait_for(lambda: httpx.get(url + jobs[1]).json()["status"] == "running")
-    with served("-C", copy, "serve") as (url, _):
-        results = [wait_for(lambda job=job: httpx.get(url + job).json()["result"], 60) for job in jobs]
-    assert [result.get("verdict") for result in results] == ["real", None, "fake"]
-    assert {path.suffix for path in copy.glob("traffic/checks/*")} == {".json"}

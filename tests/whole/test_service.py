@@ -5,25 +5,32 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
+import bentoml
 import httpx
+import psutil
 import pytest
+from bentoml.exceptions import BentoMLException
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
+from ruamel.yaml import YAML
 
 from reelgate.components.common.servers import answers, free_port
 from reelgate.components.common.workspace import WorkspaceDir
+from reelgate.components.data.store import Store
 from reelgate.components.gate.policy import GateSettings
 from reelgate.components.gate.promotion import promote, rollback, set_shadow
 from reelgate.components.operations.drift_check import monitor
+from reelgate.components.operations.service_heartbeat import live_services
 from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.sections import read_settings
 from reelgate.components.video.drawing import write_video
-from reelgate.serving.pool import Asked, Pool
 from tests.helpers import reelgate, reelgate_json, talking
 from tests.support.servers import Server, listens, served, wait_for
 from tests.support.toy import CRASHES, HANGS, broken_decoder, variant
+from tests.whole.browser import TOKEN
 from tests.whole.conftest import SEALED
 
 
@@ -32,7 +39,9 @@ def service(demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     workspace = WorkspaceDir.open(shutil.copytree(demo.root, folder / "ws", symlinks=True))
     shutil.rmtree(workspace.traffic)  # the demo's
-    workspace.params.write_text("serving: {workers: 2, queue: 1, timeout_seconds: 8, hosts: proxy.example}")
+    workspace.params.write_text(
+        "serving: {workers: 2, queue: 1, timeout_seconds: 8, file_memory_gb: 0.25, hosts: proxy.example}"
+    )
     (scratch := folder / "tmp").mkdir()
     variables = broken_decoder(folder) | {"TMPDIR": str(scratch)}
     with (
@@ -43,7 +52,9 @@ def service(demo, tmp_path_factory):
         def post(content, path="/predict", name="a.mp4", **options):
             return client.post(path, files={"file": (name, content)}, **options)
 
-        yield SimpleNamespace(workspace=workspace, root=workspace.root, client=client, post=post, scratch=scratch)
+        yield SimpleNamespace(
+            workspace=workspace, root=workspace.root, client=client, post=post, scratch=scratch, pid=process.pid
+        )
     assert process.returncode == 0
     assert not listens(httpx.URL(url).port), "the service outlived its command"
     wait_for(lambda: not list(scratch.glob("reelgate-service-*")), 60)
@@ -69,29 +80,45 @@ def test_it_gives_the_verdict_that_predict_gives_and_keeps_no_footage(service, d
     assert (entry["model"], entry["score"], entry["short_side"], entry["codec"]) == ("v1", answer["score"], 160, "h264")
 
 
-def test_bad_requests(service, drawn, clip):
+def test_bentomls_client_gets_the_same_answers_and_no_url_is_fetched(service, drawn, clip, webhook):
+    with bentoml.SyncHTTPClient(str(service.client.base_url), timeout=120) as client:
+        answer = client.predict(file=drawn / "fake/000.mp4")
+        assert answer == service.post(clip, name="000.mp4").json()
+        explained = client.explain(file=drawn / "fake/000.mp4")
+        assert explained.items() > answer.items()
+        assert explained["explained"][0]["streams"][0]["heat"]
+        with pytest.raises(BentoMLException, match="There is no upload"):
+            client.predict(file=webhook.url)
+    assert not webhook.received
+
+
+def test_bad_requests(service, drawn, clip, webhook):
     client = service.client
     unreadable = service.post(b"words")
     assert (unreadable.status_code, unreadable.json()["file"]) == (422, "a.mp4")
     assert "a.mp4: it is not a video" in unreadable.json()["error"]
-    for text in (str(drawn / "fake/000.mp4"), str(client.base_url.join("/readyz"))):  # neither is opened
+    for text in (str(drawn / "fake/000.mp4"), webhook.url):  # neither is opened
         for form in ({"data": {"file": text}}, {"files": {"file": (None, text)}}, {"json": {"file": text}}):
             assert client.post("/predict", **form).status_code == 400
+    assert not webhook.received
+    assert service.post(b"").status_code == 422
+    assert client.post("/predict", files={"file": clip, "other": b"a"}, data={"note": "b"}).status_code == 200
     assert client.post("/predict", files=[("file", clip)] * 2).status_code == 400
     large = client.build_request("POST", "/predict", files={"file": bytes(2**20 + 1)})
     assert client.send(large).status_code == 413
     kind = {"content-type": large.headers["content-type"]}
     assert client.post("/predict", content=iter([large.read()]), headers=kind).status_code == 413
+    assert client.post("/predict", content=b"words", headers={"content-type": "multipart/form-data"}).status_code == 400
     assert "cut short" in client.post("/predict", content=large.read()[:5000], headers=kind).json()["error"]
     assert not list(service.scratch.glob("*/uploads/*"))
+    descriptors = (fd for p in psutil.Process(service.pid).children(True) for fd in Path(f"/proc/{p.pid}/fd").glob("*"))
+    assert not [fd for fd in descriptors if "/uploads/" in os.path.realpath(fd)], "a deleted upload still takes space"
 
 
-def test_a_file_that_takes_too_much_memory_costs_its_own_request(service, drawn, tmp_path):
-    Image.new("RGB", (7000, 7000)).save(tmp_path / "huge.png", compress_level=1)
-    pool = Pool(Registry(service.workspace).folder("v1"), "v1", 1, tmp_path, file_bytes=100 * 2**20)
-    answers = [pool.score(file, "a", Asked(), 60).answer for file in (tmp_path / "huge.png", drawn / "real/000.mp4")]
-    pool.retire()
-    assert ("takes more memory" in answers[0]["error"], answers[1]["verdict"]) == (True, "real")
+def test_a_file_that_takes_too_much_memory_costs_its_own_request(service, clip, tmp_path):
+    Image.new("RGB", (9000, 9000)).save(tmp_path / "huge.png", compress_level=4)
+    assert "takes more memory" in service.post((tmp_path / "huge.png").read_bytes()).json()["error"]
+    assert service.post(clip).json()["verdict"] == "fake"
 
 
 def test_a_decoder_that_crashes_or_hangs_costs_one_request(service, clip):
@@ -118,6 +145,8 @@ def test_a_full_queue_refuses_at_once(service, clip):
     refused = service.post(clip)
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
     assert metric(service, "requests_total", route="/predict", status="429") == 1
+    assert service.client.get("/jobs/unknown").status_code == 404  # other routes still answer
+    assert metric(service, "requests_total", route="/jobs/{job}", status="404") == 1
     for upload in slow:
         upload.close()
     wait_for(lambda: metric(service, "admitted") == 0)
@@ -195,9 +224,7 @@ def test_it_follows_releases_and_outlives_bad_ones(service, clip):
         return seen[-1]["model"]
 
     def problems():
-        return " ".join(
-            w["message"] for w in reelgate_json("-C", service.root, "status")["warnings"] if w["kind"] == "service"
-        )
+        return " ".join(service.client.get("/api/status").json()["problems"])
 
     promote(registry, good, GateSettings(), "a test")
     wait_for(lambda: ask() == good)
@@ -205,7 +232,9 @@ def test_it_follows_releases_and_outlives_bad_ones(service, clip):
     weights.write_bytes(b"cut short")
     with registry.changing() as state:  # as if it broke just after its promotion
         state["production"] = damaged
-    assert f"serves {good}: {damaged} cannot be used. {damaged} is damaged" in wait_for(problems)
+    wait_for(lambda: live_services(service.workspace)[0]["problems"])
+    (warning,) = (w for w in reelgate_json("-C", service.root, "status")["warnings"] if w["kind"] == "service")
+    assert f"serves {good}: {damaged} cannot be used. {damaged} is damaged" in warning["message"]
 
     (probe := registry.folder(odd) / "probe.json").unlink()
     probe.write_text('{"score": 2}')
@@ -219,20 +248,27 @@ def test_it_follows_releases_and_outlives_bad_ones(service, clip):
     assert not service.client.get("/api/status").json()["problems"]
 
 
-def test_a_bento_holds_no_data_and_serves_from_another_folder(demo, drawn, tmp_path):
+def test_a_bento_declares_its_apis_and_model_holds_no_data_and_serves_from_another_folder(
+    demo, service, drawn, clip, tmp_path
+):
     sealed = SEALED if demo.trace else []
     reelgate("-C", demo.root, "build", "--output", tmp_path / "built", before=sealed)
     bento = (tmp_path / "built").rename(tmp_path / "elsewhere")
     files = [path for path in bento.rglob("*") if path.is_file()]
-    ids = [row["id"].encode() for row in reelgate_json("-C", demo.root, "data", "show", "drawn")["rows"]]
+    ids = [video.id.encode() for video in Store(service.workspace).current()]
+    declared = YAML(typ="safe").load(bento / "bento.yaml")
+    assert {route["route"] for route in declared["schema"]["routes"]} == {"/predict", "/explain"}
+    assert [model["tag"].partition("-")[0] for model in declared["models"]] == ["detector:v1"]
+    assert [path.name for path in files].count("weights.safetensors") == 1
     assert [path.name for path in files if path.suffix in (".mp4", ".csv", ".npy")] == ["probe.mp4"]
     assert not any(content_id in data for data in (path.read_bytes() for path in files) for content_id in ids)
 
     port, home = free_port("127.0.0.1", 0), {"HOME": str(tmp_path), "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     command = [sys.executable, "-m", "bentoml", "serve", ".", "--host", "127.0.0.1", "--port", port]
-    variables = os.environ | home | {"BENTOML_HOME": str(tmp_path / "home")}
+    variables = os.environ | home | {"BENTOML_HOME": str(tmp_path / "home"), "REELGATE_API_TOKEN": TOKEN}
     with Server(command, port, tmp_path / "log", cwd=bento, env=variables) as server:
         wait_for(lambda: answers(f"{server.url}/readyz"))
-        upload = {"file": (drawn / "real/000.mp4").read_bytes()}
-        answer = httpx.post(f"{server.url}/predict", files=upload, timeout=60, trust_env=False).json()
-    assert answer["score"] == reelgate_json("-C", demo.root, "predict", drawn / "real/000.mp4")["score"]
+        with bentoml.SyncHTTPClient(server.url, token=TOKEN, timeout=120) as client:
+            assert client.predict(file=drawn / "fake/000.mp4") == service.post(clip, name="000.mp4").json()
+        with pytest.raises(BentoMLException, match="Failed to fetch schema"):
+            bentoml.SyncHTTPClient(server.url, token="wrong")

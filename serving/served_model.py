@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 RETRY_SECONDS = 8  # after a failed swap: the files may have been restored
 
 
-class Slot:
+class ServedModel:
     def __init__(self, load: Callable[[str], Pool]) -> None:
         self._load, self._lock = load, threading.Lock()
         self._pool: Pool | None = None
@@ -24,15 +24,15 @@ class Slot:
     def version(self) -> str | None:
         return pool.version if (pool := self._pool) else None
 
-    def follow(self, wanted: str | None) -> None:
-        """If any step fails, the model that is there stays."""
+    def switch_to(self, wanted: str | None) -> None:
+        """If any step fails, the current model stays."""
         if wanted == self.version:
             self.problem = None
             return
         if wanted and wanted == self._failed[0] and time.monotonic() < self._failed[1]:
             return
         try:
-            fresh = self._load(wanted) if wanted else None
+            pool = self._load(wanted) if wanted else None
         except Exception as error:
             cause = str(error) if isinstance(error, ReelgateError) else f"{type(error).__name__}: {error}"
             if (problem := f"{wanted} cannot be used. {cause}") != self.problem:
@@ -40,16 +40,16 @@ class Slot:
             self.problem, self._failed = problem, (wanted, time.monotonic() + RETRY_SECONDS)
             return
         with self._lock:
-            old, self._pool, self.problem, self._failed = self._pool, fresh, None, (None, 0.0)
+            old, self._pool, self.problem, self._failed = self._pool, pool, None, (None, 0.0)
         if old:
-            old.retire()
+            old.release()
 
     @contextmanager
     def using(self) -> Iterator[Pool | None]:
         """A request finishes on the model that it began with."""
         with self._lock:
             if pool := self._pool:
-                pool.hold()
+                pool.acquire()
         try:
             yield pool
         finally:

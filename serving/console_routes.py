@@ -1,4 +1,4 @@
-"""What the console reads."""
+"""The routes behind the console's status bar and its Models and Datasets pages."""
 
 from base64 import b64encode
 from collections import defaultdict
@@ -24,7 +24,7 @@ Version = Annotated[str, Path(pattern="^v[0-9]{1,9}$")]
 SHOWN = 200  # rows of a list
 
 
-def add_views(app: FastAPI, runtime: Runtime) -> None:
+def add_console_routes(app: FastAPI, runtime: Runtime) -> None:
     console: dict[str, Any] = {"tags": ["console"]}
     one_case: dict[str, Any] = console | {"responses": problems(400, 404)}
 
@@ -34,7 +34,7 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
         home = runtime.home
         files = [runtime.source.registry.file, home.manifest, home.unfit]
         revision = digest([file.stat().st_mtime_ns for file in files if file.exists()])
-        return runtime.report() | {"max_upload_mb": runtime.setup.max_upload_mb, "revision": revision}
+        return runtime.status() | {"max_upload_mb": runtime.setup.max_upload_mb, "revision": revision}
 
     @app.get("/api/models", **console)
     def models() -> dict[str, Any]:
@@ -43,7 +43,7 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
         history = [event | {"words": in_words(event)} for event in state["history"]]
         evaluations = {(e["model"], e["dataset"]): e for e in history if e["event"] == "evaluation"}
         # A replica has none of the data.
-        warnings = in_history(state) if runtime.setup.follow else concerns(registry, state)
+        warnings = concerns(registry, state) if runtime.setup.has_workspace else in_history(state)
         return {
             **{role: state[role] for role in ("production", "shadow")},
             "release": last_release(history),
@@ -111,7 +111,7 @@ def add_views(app: FastAPI, runtime: Runtime) -> None:
 
         trained = [name for name, videos in found.items() if videos[0].role == "train"]
         return {
-            "replica": bool(runtime.setup.follow),
+            "replica": not runtime.setup.has_workspace,
             "audit": audit(None, trained),
             "findings": findings(None),
             "datasets": [
