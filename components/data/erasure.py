@@ -38,9 +38,9 @@ def enforce(store: Store) -> Erased:
     store.fingerprints.erase(takedowns.ids)
     remotes, unreached = erase_remotely(workspace)
     version = None
-    if listing := _listing(store, takedowns):
+    if stale := _versions_with_purged(store, takedowns):
         current = store.current()
-        for file in (file for name, file in store.manifests().items() if name in listing):
+        for file in (file for name, file in store.manifests().items() if name in stale):
             write_manifest(file, [video for video in read_manifest(file) if video.id not in takedowns.ids])
         gone = len({video.id for video in current} & takedowns.ids)
         version = store.save(current, f"purge {count(gone, 'video')}", always=True)
@@ -50,7 +50,9 @@ def enforce(store: Store) -> Erased:
 def secure(store: Store) -> None:
     """Before the data is changed or trained on: every video is whole, and none is back from a backup or a checkout."""
     takedowns = Takedowns.of(store.workspace)
-    if takedowns.ids and (_listing(store, takedowns) or any(store.workspace.video(i).exists() for i in takedowns.ids)):
+    if takedowns.ids and (
+        _versions_with_purged(store, takedowns) or any(store.workspace.video(i).exists() for i in takedowns.ids)
+    ):
         enforce(store)
     store.mend()
 
@@ -93,8 +95,8 @@ def unreached(workspace: WorkspaceDir) -> dict[str, str]:
     return read_cached(workspace.state / UNREACHED) or {}
 
 
-def _listing(store: Store, takedowns: Takedowns) -> set[str]:
-    """The versions that still name a purged video."""
+def _versions_with_purged(store: Store, takedowns: Takedowns) -> set[str]:
+    """Those that still name a purged video."""
     files = {"current": store.workspace.manifest}
     with suppress(ReelgateError):  # a loss must not hold up a takedown
         files |= store.manifests()

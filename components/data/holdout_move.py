@@ -41,10 +41,12 @@ def move(store: Store, holdout: str, share: float | None, methods: Sequence[str]
             f"'{holdout}' has no method '{method}'. {suggest(method, known) if known else 'Use --share.'}"
         )
 
-    sides, notes = store.memory()["sides"], []
+    history, notes = store.memory().splits, []
     groups = [g for g in _groups(current, holdout) if not wanted or wanted & _methods(g, holdout)]
     free = [
-        g for g in groups if all(v.dataset == holdout or (sides.get(v.id) == BORROWED and v.role == "train") for v in g)
+        g
+        for g in groups
+        if all(v.dataset == holdout or (history.get(v.id) == BORROWED and v.role == "train") for v in g)
     ]
     if len(free) < len(groups):
         notes.append(
@@ -56,7 +58,7 @@ def move(store: Store, holdout: str, share: float | None, methods: Sequence[str]
         )
 
     leaving = {video for group in chosen for video in group}
-    # As a given side, which keeps them out of the test and lets the splitter carve validation from them.
+    # As a given split, which keeps them out of the test and lets the splitter carve validation from them.
     videos = [
         replace(v, dataset=target if v.dataset == holdout else v.dataset, role="train", given="train", split="")
         if v in leaving
@@ -92,6 +94,6 @@ def _methods(group: Sequence[Video], holdout: str) -> set[str]:
 
 
 def _share_of(groups: Sequence[list[Video]], holdout: str, share: float) -> list[list[Video]]:
-    """Evenly through the groups in the order of their methods, so that each method is on both sides if it can be."""
+    """Evenly through the groups in the order of their methods, so that each method both moves and stays if it can."""
     ordered = sorted(groups, key=lambda group: (sorted(_methods(group, holdout)), digest(min(v.id for v in group))))
     return [group for n, group in enumerate(ordered) if int((n + 1) * share + 0.5) > int(n * share + 0.5)]

@@ -26,10 +26,6 @@ class StoredVideos:
             write_json(self._file, known | {content_id: stamps[content_id] for content_id in whole})
         return sorted(damaged | (set(ids) - stamps.keys()))
 
-    def vouch_for(self, ids: Iterable[str]) -> None:
-        """For files that were just checked, and that DVC has since replaced by links or clones."""
-        write_json(self._file, self._stamps(ids))
-
     def restore(self, originals: Mapping[str, str], search: bool = False) -> list[str]:
         """From DVC's cache, or else from where each id was added from. Returns those that neither has.
 
@@ -41,16 +37,16 @@ class StoredVideos:
             copy = cached.get(self.workspace.video(content_id))
             if copy and copy.exists() and file_hash(copy, "md5") != copy.parent.name + copy.name:
                 copy.unlink()  # DVC would take it for whole, and push it or put it back
-            if not any(self._take(source, {content_id}) for source in (copy, Path(original)) if source):
+            if not any(self._copy_if_wanted(source, {content_id}) for source in (copy, Path(original)) if source):
                 lost.add(content_id)
         # A pointer that was written while files were missing no longer names them.
         for file in dvc.cache_folder().glob("*/*") if search else ():
             if lost:
-                lost.discard(self._take(file, lost))
+                lost.discard(self._copy_if_wanted(file, lost))
         dvc.link_into_cache(map(self.workspace.video, originals.keys() - lost))
         return sorted(lost)
 
-    def _take(self, source: Path, wanted: Collection[str]) -> str:
+    def _copy_if_wanted(self, source: Path, wanted: Collection[str]) -> str:
         if not source.is_file() or (content_id := file_hash(source)) not in wanted:
             return ""
         with atomic(self.workspace.video(content_id)) as scratch:

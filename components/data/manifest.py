@@ -35,7 +35,7 @@ class Video:
     group: str = ""
     split: str = ""  # empty if it is set aside
     aside: str = ""  # why it is set aside, as "kind: reason"
-    twin: str = ""  # the id of the same footage on another side
+    twin: str = ""  # the id of the same footage in another split
 
     # What the file told
     stamp: str = ""  # the original's size and time of change, to skip it when it is added again
@@ -67,7 +67,7 @@ class Video:
 
     @property
     def observation(self) -> str:
-        """What counts once in an interval. A whole part stays on one side, but its recordings are independent."""
+        """What counts once in an interval. A whole part stays in one split, but its recordings are independent."""
         return self.footage if self.footage and self.part in self.keys.splitlines() else self.group
 
     @property
@@ -77,7 +77,7 @@ class Video:
 
     @property
     def ties(self) -> list[str]:
-        """Whatever shares one of these with this video belongs on its side."""
+        """Whatever shares one of these with this video belongs in its split."""
         return [self.id, *self.keys.splitlines()]
 
 

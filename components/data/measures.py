@@ -32,7 +32,9 @@ def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) 
                 faces, flows = cache.clip(content_id, FACES), [FLOW, *(i for i in inputs if i.kind == "flow")]
                 clips = cache.footage(content_id, flows, pictures=False).clips
                 for row in np.flatnonzero(faces.faces == 0):
-                    frames.append((content_id, float(sides(faces.boxes[row])), *_look_at(faces.pixels[row])))
+                    frames.append(
+                        (content_id, float(sides(faces.boxes[row])), *_sharpness_and_brightness(faces.pixels[row]))
+                    )
                 found = len(set(faces.times)) / faces.sampled
                 broken = sum(clip.broken for clip in clips.values())
         except UnreadableError as error:
@@ -44,7 +46,7 @@ def measure(videos: Sequence[Video], cache: ClipCache, inputs: Sequence[Input]) 
     )
 
 
-def _look_at(crop: np.ndarray) -> tuple[float, float]:
+def _sharpness_and_brightness(crop: np.ndarray) -> tuple[float, float]:
     """Sharpness is fine detail over coarse detail. The very finest is left out, since it is mostly noise."""
     picture = grey(np.asarray(crop)).astype(np.float32)
     fine, middle, coarse = (cv2.GaussianBlur(picture, (0, 0), radius) for radius in (1, 2, 4))

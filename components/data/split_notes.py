@@ -1,4 +1,4 @@
-"""Say why new videos are not on the side that was asked for, or were not dealt out by the shares."""
+"""Say why new videos are not in the split that was asked for, or were not divided by the shares."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,8 +7,8 @@ from reelgate.components.common.errors import count
 from reelgate.components.data.manifest import Video
 
 
-def side_notes(new: Sequence[Video], earlier: Sequence[Video], history: Mapping[str, str]) -> Iterator[str]:
-    """`earlier` are the other videos, after the split, and `history` the sides from before it."""
+def split_notes(new: Sequence[Video], earlier: Sequence[Video], history: Mapping[str, str]) -> Iterator[str]:
+    """`earlier` are the other videos, and `history` has the splits from before the new ones were added."""
     # A holdout is named where several datasets would do.
     owners = {(v.group, v.split): v for v in sorted(earlier, key=lambda video: video.role == "holdout") if v.split}
     reasons = Counter(filter(None, (_reason(video, owners.get((video.group, video.split)), history) for video in new)))
@@ -29,5 +29,5 @@ def _reason(video: Video, peer: Video | None, history: Mapping[str, str]) -> str
     if peer:
         return f"went to {video.split}, where '{peer.dataset}' has the same footage or people"
     if any(history.get(tie) == video.split for tie in video.ties):
-        return f"went back to {video.split}, the side that their footage had before"
+        return f"went back to {video.split}, the split that their footage had before"
     return ""

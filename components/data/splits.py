@@ -1,4 +1,8 @@
-"""Give every new video a side, without moving any that has one."""
+"""Give every new video a split, without moving any that has one.
+
+A tie is something that videos can share and that must not be in two splits: an id, a key such as a person's name,
+or the number of a cluster of near-duplicates.
+"""
 
 import random
 from collections import Counter, defaultdict
@@ -9,29 +13,29 @@ from itertools import chain
 from scipy.cluster.hierarchy import DisjointSet
 
 from reelgate.components.data.manifest import LABELS, SPLITS, Video
-from reelgate.components.data.split_shares import Kind, Lot, deal
+from reelgate.components.data.stratify import Group, Stratum, stratify
 
 SHARES = {"train": 0.6, "val": 0.2, "test": 0.2}
 ATTEMPTS = 16  # at dividing people, of which the one that loses the fewest fakes is taken
 BORROWED = "borrowed"  # in the history: it was tested on only because a holdout had the same footage
 
-JOINS = "leak: it shares footage or a group with videos on two sides"
+JOINS = "leak: it shares footage or a group with videos in two splits"
 IN_TRAINING = "leak: it shares footage or a group with training or validation videos"
-CROSSES = "crossing: its two people are on different sides"
+CROSSES = "crossing: its two people are in different splits"
 DISPUTED = "label: the same bytes are labelled both real and fake"
 
-Sides = dict[Hashable, set[str]]
+SplitsOf = dict[Hashable, set[str]]  # for each tie, the splits that it is in
 
 
 def assign(
     videos: Sequence[Video],
-    looks: Mapping[str, int],
+    clusters: Mapping[str, int],
     history: Mapping[str, str],
     shares: Mapping[str, float] = SHARES,
 ) -> list[Video]:
     """The same videos with `split`, `aside`, `group` and `twin` filled in.
 
-    `looks` gives the same number to ids of the same footage. `history` has the sides that ids and keys had
+    `clusters` gives the same number to ids of the same footage. `history` has the splits that ids and keys had
     before, so that a video which left and came back, or its copy, returns to where it was.
     """
     videos = _honour_given(_set_aside_unusable(videos))
@@ -39,25 +43,26 @@ def assign(
         settled = {video.keys for video in videos if video.split}
         divides_people = any(video.donor and video.keys not in settled for video in videos)
         attempts: Iterable[list[Video]] = (
-            _Placement(videos, looks, history).finish(shares, seed) for seed in range(ATTEMPTS if divides_people else 1)
+            _Placement(videos, clusters, history).finish(shares, seed)
+            for seed in range(ATTEMPTS if divides_people else 1)
         )
-        if divides_people and _circles_are_small(videos, shares):  # then nobody need be parted from their donors
-            attempts = chain([_Placement(videos, looks, history, with_donors=True).finish(shares, 0)], attempts)
-        videos = max(attempts, key=lambda attempt: _worth(attempt, shares))
-    return _name_groups(videos, looks)
+        if divides_people and _swap_chains_fit(videos, shares):  # then nobody need be parted from their donors
+            attempts = chain([_Placement(videos, clusters, history, with_donors=True).finish(shares, 0)], attempts)
+        videos = max(attempts, key=lambda attempt: _scarcest_fakes(attempt, shares))
+    return _name_groups(videos, clusters)
 
 
-def remembered(videos: Sequence[Video], history: Mapping[str, str]) -> dict[str, str]:
-    """The history with these videos in it. Sides that a user or a holdout dictated are not ours to remember."""
-    sides, held_out = dict(history), {video.group for video in videos if video.role == "holdout" and video.split}
+def updated_history(videos: Sequence[Video], history: Mapping[str, str]) -> dict[str, str]:
+    """The history with these videos in it. Splits that a user or a holdout dictated are not ours to remember."""
+    splits, held_out = dict(history), {video.group for video in videos if video.role == "holdout" and video.split}
     for video in videos:
         if video.split and not video.given and video.role == "train":
             for tie in [video.id, *video.people]:
                 borrowed = (
                     video.split == "test" and history.get(tie, BORROWED if video.group in held_out else "") == BORROWED
                 )
-                sides[tie] = BORROWED if borrowed else video.split
-    return sides
+                splits[tie] = BORROWED if borrowed else video.split
+    return splits
 
 
 def _set_aside_unusable(videos: Sequence[Video]) -> list[Video]:
@@ -84,20 +89,24 @@ def _honour_given(videos: Sequence[Video]) -> list[Video]:
 
 class _Placement:
     def __init__(
-        self, videos: Sequence[Video], looks: Mapping[str, int], history: Mapping[str, str], with_donors: bool = False
+        self,
+        videos: Sequence[Video],
+        clusters: Mapping[str, int],
+        history: Mapping[str, str],
+        with_donors: bool = False,
     ) -> None:
-        self.videos, self.looks, self.with_donors = list(videos), looks, with_donors
-        self.sides: Sides = defaultdict(set)
+        self.videos, self.clusters, self.with_donors = list(videos), clusters, with_donors
+        self.splits: SplitsOf = defaultdict(set)
         for video in self.videos:
             for tie in [*self._ties(video), video.donor] if video.split else ():
-                self.sides[tie].add(video.split)
-        self.past: Sides = defaultdict(set)
-        for tie, side in history.items():
-            if side != BORROWED:
-                self.past[tie].add(side)
-                self.past[looks.get(tie)].add(side)
+                self.splits[tie].add(video.split)
+        self.past: SplitsOf = defaultdict(set)
+        for tie, split in history.items():
+            if split != BORROWED:
+                self.past[tie].add(split)
+                self.past[clusters.get(tie)].add(split)
         self.groups = DisjointSet()
-        self.reach: Sides = {}  # the sides that each group of new videos touches, by its root
+        self.reach: SplitsOf = {}  # the splits that each group of new videos touches, by its root
 
     def finish(self, shares: Mapping[str, float], seed: int) -> list[Video]:
         new = [row for row, video in enumerate(self.videos) if not video.split and not video.aside]
@@ -113,20 +122,21 @@ class _Placement:
         for root in members.keys() - free:
             self._place(members[root], *self.reach[root])
         random.Random(seed).shuffle(free)
-        for root, side in zip(free, deal([self._lot(members[r]) for r in free], self._sizes(), shares), strict=True):
-            self._place(members[root], side)
+        chosen = stratify([self._group(members[root]) for root in free], self._sizes(), shares)
+        for root, split in zip(free, chosen, strict=True):
+            self._place(members[root], split)
         self._set_aside_crossing(new)
         return self.videos
 
     def _ties(self, video: Video) -> list[Hashable]:
         ties = [video.id, *video.people] if self.with_donors else video.ties
-        return [*ties, self.looks[video.id]] if video.id in self.looks else [*ties]
+        return [*ties, self.clusters[video.id]] if video.id in self.clusters else [*ties]
 
     def _touched(self, tie: Hashable, video: Video) -> set[str]:
         if tie in self.groups:
             return self.reach[self.groups[tie]]
         ours_to_place = video.role == "train" and not video.given
-        return self.sides.get(tie) or (self.past.get(tie, set()) if ours_to_place else set())
+        return self.splits.get(tie) or (self.past.get(tie, set()) if ours_to_place else set())
 
     def _admit(self, row: int) -> None:
         video = self.videos[row]
@@ -144,67 +154,67 @@ class _Placement:
                 self.groups.merge(tie, video.id)
             self.reach[self.groups[video.id]] = touched
 
-    def _lot(self, rows: list[int]) -> Lot:
+    def _group(self, rows: list[int]) -> Group:
         videos = [self.videos[row] for row in rows]
-        return Lot(Counter((v.dataset, v.label) for v in videos), min(map(_allowed, videos), key=len))
+        return Group(Counter((v.dataset, v.label) for v in videos), min(map(_allowed, videos), key=len))
 
-    def _sizes(self) -> dict[str, Counter[Kind]]:
+    def _sizes(self) -> dict[str, Counter[Stratum]]:
         return {
-            side: Counter((v.dataset, v.label) for v in self.videos if v.split == side and v.role == "train")
-            for side in SPLITS
+            split: Counter((v.dataset, v.label) for v in self.videos if v.split == split and v.role == "train")
+            for split in SPLITS
         }
 
-    def _place(self, rows: list[int], side: str) -> None:
+    def _place(self, rows: list[int], split: str) -> None:
         for row in rows:
             video = self.videos[row]
-            self.videos[row] = replace(video, split=side if side in _allowed(video) else video.given)
+            self.videos[row] = replace(video, split=split if split in _allowed(video) else video.given)
             for tie in video.ties:
-                self.sides[tie].add(self.videos[row].split)
+                self.splits[tie].add(self.videos[row].split)
 
     def _set_aside_crossing(self, new: list[int]) -> None:
         for row in new:
             video = self.videos[row]
             if video.donor and video.split:
-                # Someone who is only ever a donor belongs to the first side that uses their face.
-                sides = self.sides[video.donor] = self._donor_sides(video) or {video.split}
-                if not sides & {video.split} and not (video.given and "test" in sides):
+                # Someone who is only ever a donor belongs to the first split that uses their face.
+                splits = self.splits[video.donor] = self._donor_splits(video) or {video.split}
+                if not splits & {video.split} and not (video.given and "test" in splits):
                     self.videos[row] = replace(video, split="", aside=CROSSES)
 
-    def _donor_sides(self, video: Video) -> set[str]:
-        return self.sides.get(video.donor) or self._touched(video.donor, video)
+    def _donor_splits(self, video: Video) -> set[str]:
+        return self.splits.get(video.donor) or self._touched(video.donor, video)
 
 
 def _allowed(video: Video) -> tuple[str, ...]:
     return ("test",) if video.role == "holdout" else ("train", "val") if video.given else SPLITS
 
 
-def _circles_are_small(videos: Sequence[Video], shares: Mapping[str, float]) -> bool:
-    """Whether the people whom swaps chain together always fit on the smallest side."""
-    circles, new = DisjointSet(), [video for video in videos if not video.split and not video.aside]
+def _swap_chains_fit(videos: Sequence[Video], shares: Mapping[str, float]) -> bool:
+    """Whether the people whom swaps chain together always fit into the smallest split."""
+    chains, new = DisjointSet(), [video for video in videos if not video.split and not video.aside]
     for video in new:
         for tie in [video.id, *video.people]:
-            circles.add(tie)
-            circles.merge(tie, video.id)
-    return max(Counter(circles[video.id] for video in new).values()) <= len(videos) * min(shares.values())
+            chains.add(tie)
+            chains.merge(tie, video.id)
+    return max(Counter(chains[video.id] for video in new).values()) <= len(videos) * min(shares.values())
 
 
-def _worth(videos: Sequence[Video], shares: Mapping[str, float]) -> float:
-    """The number of fakes on the side that is worst off for them, against its share."""
+def _scarcest_fakes(videos: Sequence[Video], shares: Mapping[str, float]) -> float:
+    """The number of fakes in the split that has the fewest for its share, divided by that share."""
     fakes = Counter(video.split for video in videos if video.fake)
-    return min(fakes[side] / shares[side] for side in SPLITS)
+    return min(fakes[split] / shares[split] for split in SPLITS)
 
 
-def _name_groups(videos: Sequence[Video], looks: Mapping[str, int]) -> list[Video]:
+def _name_groups(videos: Sequence[Video], clusters: Mapping[str, int]) -> list[Video]:
     groups = DisjointSet()
-    copies: dict[int, dict[str, str]] = defaultdict(dict)  # one id on each side, for each footage
+    copies: dict[int, dict[str, str]] = defaultdict(dict)  # one id in each split, for each footage
     for video in videos:
         if video.split:
-            look = looks.get(video.id)
-            for tie in [*video.ties, *([] if look is None else [(look, video.split)])]:
+            cluster = clusters.get(video.id)
+            for tie in [*video.ties, *([] if cluster is None else [(cluster, video.split)])]:
                 groups.add(tie)
                 groups.merge(tie, video.id)
-            if look is not None:
-                copies[look].setdefault(video.split, video.id)
+            if cluster is not None:
+                copies[cluster].setdefault(video.split, video.id)
     names: dict[Hashable, tuple[bool, str]] = {}
     for video in videos:
         if video.split:
@@ -213,9 +223,9 @@ def _name_groups(videos: Sequence[Video], looks: Mapping[str, int]) -> list[Vide
     result = []
     for video in videos:
         group = names[groups[video.id]] if video.split else _name(video)
-        # We never put copies on two sides, so only a given split is worth a look.
-        others = copies.get(looks.get(video.id, -1), {}) if video.given and video.split else {}
-        twin = next((other for side, other in others.items() if side != video.split), "")
+        # We never put copies in two splits, so only a given split can have done so.
+        others = copies.get(clusters.get(video.id, -1), {}) if video.given and video.split else {}
+        twin = next((other for split, other in others.items() if split != video.split), "")
         result.append(replace(video, group=group[1], twin=twin))
     return result
 

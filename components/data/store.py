@@ -5,10 +5,10 @@ holds every version, and going back to one copies no video.
 """
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from reelgate.components.common.errors import LostError, ReelgateError, count, some, suggest
 from reelgate.components.common.files import atomic, file_hash, now, read_cached, read_json, write_json
@@ -20,7 +20,7 @@ from reelgate.components.data.findings import set_aside
 from reelgate.components.data.fingerprints import Fingerprints
 from reelgate.components.data.integrity import StoredVideos, restore_lists
 from reelgate.components.data.manifest import Video, read_manifest, write_manifest
-from reelgate.components.data.splits import SHARES, assign, remembered
+from reelgate.components.data.splits import SHARES, assign, updated_history
 from reelgate.components.data.takedowns import Takedowns
 
 
@@ -30,6 +30,21 @@ class Version:
     time: str
     videos: int
     note: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What outlasts every version."""
+
+    splits: dict[str, str]  # the last split of each id and key
+    lost: list[str]  # the ids and the versions that were given up for lost
+
+    @classmethod
+    def parse(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(stored.get("sides", {}), stored.get("lost", []))
+
+    def write(self, file: Path, also_lost: Iterable[str] = ()) -> None:
+        write_json(file, {"sides": self.splits, "lost": [*self.lost, *also_lost]})
 
 
 class Store:
@@ -60,7 +75,7 @@ class Store:
 
     def manifests(self) -> dict[str, Path]:
         """Of each version that was not given up for lost."""
-        lost = set(self.memory()["lost"])
+        lost = set(self.memory().lost)
         names = (version.name for version in self.versions() if version.name not in lost)
         return {name: self._present(self.workspace.versions / f"{name}.csv") for name in names}
 
@@ -70,15 +85,13 @@ class Store:
             raise ReelgateError(f"There is no data version '{version}', or it was lost. {advice}")
         return read_manifest(manifests[version])
 
-    def memory(self) -> dict[str, Any]:
-        """What outlasts every version: the sides that footage has had, and the videos and versions that were lost."""
-        stored = read_json(file) if (file := self._present(self.workspace.memory)).exists() else {}
-        return {"sides": {}, "lost": []} | stored
+    def memory(self) -> Memory:
+        return Memory.parse(read_json(file) if (file := self._present(self.workspace.memory)).exists() else {})
 
     def split(self, videos: Sequence[Video], shares: Mapping[str, float] = SHARES) -> list[Video]:
-        sides = self.memory()["sides"]
-        looks = self.fingerprints.looks({video.id for video in videos if not video.problem}, known=sides)
-        return assign(videos, looks, sides, shares)
+        history = self.memory().splits
+        clusters = self.fingerprints.looks({video.id for video in videos if not video.problem}, known=history)
+        return assign(videos, clusters, history, shares)
 
     def split_and_save(self, videos: Sequence[Video], note: str) -> Version:
         return self.save(self.split(videos), note)
@@ -95,8 +108,9 @@ class Store:
             versions.append(Version(f"d{len(versions) + 1}", now(), len(videos), note))
             stored = workspace.versions / f"{versions[-1].name}.csv"
             write_manifest(stored, videos)
-            lost = sorted(set(memory["lost"]) - held.keys())
-            write_json(workspace.memory, {"sides": remembered(videos, memory["sides"]), "lost": lost})
+            Memory(updated_history(videos, memory.splits), sorted(set(memory.lost) - held.keys())).write(
+                workspace.memory
+            )
             write_rows(self._log, Version, versions)
             with atomic(workspace.manifest) as scratch:
                 shutil.copyfile(stored, scratch)
@@ -104,14 +118,13 @@ class Store:
         workspace.videos.mkdir(exist_ok=True)
         Dvc(workspace).link_into_cache(map(workspace.video, held))
         Dvc(workspace).track(workspace.videos, workspace.versions, workspace.manifest)
-        self.files.vouch_for(held)
         workspace.commit(f"Data {versions[-1].name}")
         return versions[-1]
 
     def held(self, videos: Sequence[Video] | None = None) -> dict[str, str]:
         """The ids that these videos, or the current ones, and all versions need stored, and where each came from."""
         rows = (row for file in self.manifests().values() for row in read_columns(file, "id", "path", "problem"))
-        lost, purged = set(self.memory()["lost"]), Takedowns.of(self.workspace).ids
+        lost, purged = set(self.memory().lost), Takedowns.of(self.workspace).ids
         paths = {content_id: path for content_id, path, problem in rows if not problem and content_id not in lost}
         paths |= {video.id: video.path for video in (self.current() if videos is None else videos) if not video.problem}
         return {content_id: path for content_id, path in paths.items() if content_id not in purged}
@@ -150,15 +163,12 @@ class Store:
         workspace, versions = self.workspace, self.versions()
         gone = [version.name for version in versions if not (workspace.versions / f"{version.name}.csv").exists()]
         Takedowns.of(workspace).write(workspace.records)
-        memory: dict[str, Any] = {"sides": {}, "lost": []} | (read_cached(workspace.memory) or {})
         write_rows(self._log, Version, versions)
-        write_json(workspace.memory, memory := memory | {"lost": [*memory["lost"], *gone]})
+        Memory.parse(read_cached(workspace.memory) or {}).write(workspace.memory, also_lost=gone)
         if not workspace.manifest.exists():
-            write_manifest(
-                workspace.manifest, self.at(name) if (name := max(self.manifests(), key=_number, default="")) else []
-            )
+            write_manifest(workspace.manifest, self.at([*kept][-1]) if (kept := self.manifests()) else [])
         lost = set(self.files.faulty(self.held()))
-        write_json(workspace.memory, memory | {"lost": [*memory["lost"], *lost]})
+        self.memory().write(workspace.memory, also_lost=lost)
         for content_id in lost:
             workspace.video(content_id).unlink(missing_ok=True)
         return self.save([video for video in self.current() if video.id not in lost], "go on after a loss", always=True)
@@ -170,7 +180,3 @@ class Store:
             if not file.exists():
                 raise LostError(f"{file} is missing")
         return file
-
-
-def _number(version: str) -> int:
-    return int(version[1:])

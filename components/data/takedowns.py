@@ -40,7 +40,7 @@ class Takedowns:
     @classmethod
     def of(cls, workspace: WorkspaceDir) -> Self:
         listed = cls.read(workspace.records / FILE, workspace.versions / FILE)
-        # A workspace of format 2 has only ids, beside its sides.
+        # A workspace of format 2 has only ids, in its memory.json.
         earlier = set((read_cached(workspace.memory) or {}).get("purged", ())) - listed.ids
         return cls([*listed.entries, Takedown("", sorted(earlier))]) if earlier else listed
 

@@ -38,11 +38,11 @@ def arrivals(workspace: WorkspaceDir, settings: ScheduleSettings) -> list[Arriva
     found = []
     for item in _entries(inbox_of(workspace, settings)):
         if item.is_dir() and HOLDOUTS.fullmatch(item.name.strip()):
-            found += [_look(inner, "holdout", settings.settle_seconds) for inner in _entries(item)]
+            found += [_inspect(inner, "holdout", settings.settle_seconds) for inner in _entries(item)]
         else:
-            found.append(_look(item, "train", settings.settle_seconds))
+            found.append(_inspect(item, "train", settings.settle_seconds))
     if (reviewed := workspace.traffic / REVIEWED).is_dir():
-        found.append(_look(reviewed, "train", 0))
+        found.append(_inspect(reviewed, "train", 0))
     return found
 
 
@@ -50,7 +50,7 @@ def _entries(folder: Path) -> list[Path]:
     return [item for item in sorted(folder.glob("*")) if not item.name.startswith((".", "__MACOSX"))]
 
 
-def _look(folder: Path, role: str, settle_seconds: float) -> Arrival:
+def _inspect(folder: Path, role: str, settle_seconds: float) -> Arrival:
     name = re.sub(r"[^\w.+-]+", "-", folder.name).lstrip(".+-")[:64] or digest(folder.name)
     try:
         files = {path: path.stat() for path in _walk(folder)}

@@ -97,7 +97,7 @@ def test_a_manifest_names_the_folder_the_video_or_each_frame(tmp_path, row):
     assert ([len(entry.frames) for entry in listing.entries], listing.left_out) == ([4] * 8, {})
 
 
-def test_frames_that_a_manifest_deals_to_two_sides_share_a_group(tmp_path):
+def test_frames_that_a_manifest_puts_in_two_splits_share_a_group(tmp_path):
     write(tmp_path, "{label}/{video}/{n}.png", [0])
     rows = [f"real/000/{4 * n}.png,real,{'test' if n % 2 else 'train'}" for n in range(4)]
     (tmp_path / "list.csv").write_text("\n".join(["path,label,split", *rows]))
@@ -105,12 +105,12 @@ def test_frames_that_a_manifest_deals_to_two_sides_share_a_group(tmp_path):
     assert (first.given, second.given, len(first.keys), first.keys) == ("train", "test", 1, second.keys)
 
 
-def test_a_dry_run_copies_nothing_and_foretells_the_sides(store, tmp_path):
+def test_a_dry_run_copies_nothing_and_foretells_the_splits(store, tmp_path):
     write(folder := tmp_path / "frames", "{label}/{video}/{n}.png", range(5))
     told = reelgate_json("-C", store.workspace.root, "data", "add", "a", folder, "--dry-run")
     assert (told["version"], told["groups"], (store.workspace.root / "data").exists()) == (None, 5, False)
     add(store, "a", folder)
-    assert Counter(v.split for v in store.current()) == {side: sum(n.values()) for side, n in told["splits"].items()}
+    assert Counter(v.split for v in store.current()) == {split: sum(n.values()) for split, n in told["splits"].items()}
     assert add(store, "a", folder).version.name == "d1"
 
 

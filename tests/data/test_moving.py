@@ -19,7 +19,7 @@ def holdout(store, drawn, tmp_path):
     return tmp_path / "new"
 
 
-def sides(store, dataset, method=None):
+def splits(store, dataset, method=None):
     return sorted(v.split for v in store.current() if v.dataset == dataset and method in (None, v.method))
 
 
@@ -30,8 +30,8 @@ def leaks(store):
 def test_half_of_each_method_moves_in_whole_groups_and_stays_moved(store, holdout):
     moved = reelgate_json("-C", store.workspace.root, "data", "move", "new")
     assert (moved["dataset"], moved["videos"], moved["groups"]) == ("new-train", 12, 6)
-    assert set(sides(store, "new-train")) == {"train", "val"}
-    assert (sides(store, "new", "Lip-Sync"), sides(store, "new", "swap")) == (["test"] * 4, ["test"] * 2)
+    assert set(splits(store, "new-train")) == {"train", "val"}
+    assert (splits(store, "new", "Lip-Sync"), splits(store, "new", "swap")) == (["test"] * 4, ["test"] * 2)
     assert not leaks(store)
     assert add(store, "new", holdout).notes == ["12 files left out because they were moved to 'new-train'"]
 
@@ -43,16 +43,16 @@ def test_by_method_also_after_some_were_added_as_training_data(store, holdout):
     with pytest.raises(ReelgateError, match="Did you mean 'lip-sync'"):
         move(store, "new", None, ["lipsync"])
     assert "has no swap left" in move(store, "new", None, ["SWAP"]).notes[0]
-    assert (len(sides(store, "new-train")), "test" in sides(store, "tried"), leaks(store)) == (8, False, [])
+    assert (len(splits(store, "new-train")), "test" in splits(store, "tried"), leaks(store)) == (8, False, [])
 
 
 @pytest.mark.parametrize("order", [("new", "tried"), ("tried", "new")])
-def test_a_side_that_a_holdout_dictated_is_forgotten(store, holdout, order):
+def test_a_split_that_a_holdout_dictated_is_forgotten(store, holdout, order):
     add(store, "tried", holdout)
     for name in order:
         store.split_and_save([video for video in store.current() if video.dataset != name], "remove")
     add(store, "again", holdout)
-    assert set(sides(store, "again")) == {"train", "val", "test"}
+    assert set(splits(store, "again")) == {"train", "val", "test"}
 
 
 def test_paths_are_shortened_only_as_far_as_they_stay_apart():

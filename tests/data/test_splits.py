@@ -10,7 +10,7 @@ from reelgate.components.data import leaks
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.layouts.recognise import recognise
 from reelgate.components.data.manifest import LABELS, SPLITS
-from reelgate.components.data.splits import CROSSES, DISPUTED, IN_TRAINING, JOINS, assign, remembered
+from reelgate.components.data.splits import CROSSES, DISPUTED, IN_TRAINING, JOINS, assign, updated_history
 from tests.helpers import touch, video
 
 keys = st.sampled_from([f"k{n}" for n in range(14)])
@@ -22,12 +22,12 @@ def build(drawn_rows):
     return videos, {f"v{n}": row[3] for n, row in enumerate(drawn_rows)}
 
 
-def sides_by_tie(videos, looks):
-    sides = defaultdict(set)
+def splits_by_tie(videos, clusters):
+    splits = defaultdict(set)
     for v in videos:
-        for tie in [*v.ties, ("group", v.group), v.donor or v.id, looks.get(v.id, v.id)] if v.split else ():
-            sides[tie].add(v.split)
-    return sides
+        for tie in [*v.ties, ("group", v.group), v.donor or v.id, clusters.get(v.id, v.id)] if v.split else ():
+            splits[tie].add(v.split)
+    return splits
 
 
 def pairs(number, **fields):
@@ -39,27 +39,27 @@ def leaking(videos):
 
 
 @given(st.lists(rows, min_size=1, max_size=40), st.integers(1, 12))
-def test_nothing_is_on_two_sides_and_nothing_moves_as_data_arrives(drawn_rows, step):
-    videos, looks = build(drawn_rows)
+def test_nothing_is_in_two_splits_and_nothing_moves_as_data_arrives(drawn_rows, step):
+    videos, clusters = build(drawn_rows)
     placed, history = [], {}
     for start in range(0, len(videos), step):
         before = {v.id: v.split for v in placed if v.split}
-        placed = assign(placed + videos[start : start + step], looks, history)
-        history = remembered(placed, history)
-        assert all(len(sides) == 1 for sides in sides_by_tie(placed, looks).values())
+        placed = assign(placed + videos[start : start + step], clusters, history)
+        history = updated_history(placed, history)
+        assert all(len(splits) == 1 for splits in splits_by_tie(placed, clusters).values())
         assert all(bool(v.split) != bool(v.aside) for v in placed)
         assert before.items() <= {v.id: v.split for v in placed}.items()
 
 
 @given(st.lists(rows, min_size=1, max_size=30), st.randoms(use_true_random=False))
 def test_the_order_of_the_files_does_not_matter(drawn_rows, random):
-    videos, looks = build(drawn_rows)
+    videos, clusters = build(drawn_rows)
     shuffled = random.sample(videos, len(videos))
-    assert set(assign(videos, looks, {})) == set(assign(shuffled, looks, {}))
+    assert set(assign(videos, clusters, {})) == set(assign(shuffled, clusters, {}))
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=12))
-def test_each_side_has_both_classes_whenever_that_is_possible(groups):
+def test_each_split_has_both_classes_whenever_that_is_possible(groups):
     videos = [
         video(f"{g}{label}{n}", label, f"g{g}")
         for g, sizes in enumerate(groups)
@@ -75,9 +75,9 @@ def test_the_shares():
     assert Counter(v.split for v in assign(pairs(50), {}, {})) == {"train": 60, "val": 20, "test": 20}
 
 
-def test_a_video_that_would_join_two_sides_is_set_aside():
+def test_a_video_that_would_join_two_splits_is_set_aside():
     placed = assign(pairs(10), {}, {})
-    train, test = (next(v for v in placed if v.split == side) for side in ("train", "test"))
+    train, test = (next(v for v in placed if v.split == split) for split in ("train", "test"))
     new = [video("bridge", "fake", f"{train.keys}\n{test.keys}"), video("copy"), video("more", "fake", train.keys)]
     *old, bridge, copy, more = assign(placed + new, {train.id: 0, test.id: 0, "copy": 0}, {})
     assert (bridge.aside, copy.aside, more.split) == (JOINS, JOINS, "train")
@@ -87,7 +87,7 @@ def test_a_video_that_would_join_two_sides_is_set_aside():
 def test_a_test_video_that_left_comes_back_as_test_and_so_does_its_copy():
     placed = assign([replace(v, keys="") for v in pairs(10)], {}, {})
     first, second = [v.id for v in placed if v.split == "test"][:2]
-    again = assign([video(first), video("copy")], {second: 0, "copy": 0}, remembered(placed, {}))
+    again = assign([video(first), video("copy")], {second: 0, "copy": 0}, updated_history(placed, {}))
     assert [v.split for v in again] == ["test", "test"]
 
 
@@ -104,7 +104,7 @@ def test_a_given_split_is_honoured_and_validation_is_carved_from_training():
 
 
 @pytest.mark.parametrize(
-    ("second", "looks", "words"),
+    ("second", "clusters", "words"),
     [
         (video("b", id="a"), {}, "same bytes"),
         (video("b"), {"a": 1, "b": 1}, "same footage"),
@@ -112,8 +112,8 @@ def test_a_given_split_is_honoured_and_validation_is_carved_from_training():
         (video("b", donor="ann"), {}, "group ann"),
     ],
 )
-def test_a_leak_in_a_given_split_is_kept_and_named(second, looks, words):
-    placed = assign([video("a", keys="ann", given="test"), replace(second, given="train")], looks, {})
+def test_a_leak_in_a_given_split_is_kept_and_named(second, clusters, words):
+    placed = assign([video("a", keys="ann", given="test"), replace(second, given="train")], clusters, {})
     (finding,) = leaking(placed)
     assert words in finding.message
     assert sorted(finding.files) == ["/a", "/b"]
@@ -149,7 +149,7 @@ def test_celeb_df_at_full_size(samples, tmp_path):
     assert (len(placed), max(map(len, people.values()))) == (6229, 1)
     assert {(v.label, v.aside) for v in placed if not v.split} == {("fake", CROSSES)}
     sizes = Counter((v.split, v.label) for v in placed)
-    assert min(sizes[side, label] for side in SPLITS for label in LABELS) > 100
+    assert min(sizes[split, label] for split in SPLITS for label in LABELS) > 100
     assert not leaking(placed)
     assert len(leaking(at_full_size(tmp_path, [], official=True, lists=samples / "celeb-df"))) > 50
 
@@ -158,8 +158,8 @@ def test_faceforensics_at_full_size(samples, tmp_path):
     lists = samples / "lists/faceforensics-splits"
     names = [
         name
-        for side in SPLITS
-        for pair in json.loads((lists / f"{side}.json").read_text())
+        for split in SPLITS
+        for pair in json.loads((lists / f"{split}.json").read_text())
         for a, b in (pair, pair[::-1])
         for name in [
             f"original_sequences/youtube/c23/videos/{a}.mp4",
@@ -178,13 +178,13 @@ def test_a_dfdc_part_at_full_size(samples, tmp_path):
     text = (samples / "lists/dfdc-part-0/metadata.json").read_text()
     (tmp_path / "metadata.json").write_text(text)
     records = json.loads(text)
-    side = {v.path.split("/")[-1]: v.split for v in at_full_size(tmp_path, records)}
-    assert all(side[name] == side[record["original"] or name] for name, record in records.items())
-    assert (len(side), set(side.values())) == (len(records), set(SPLITS))
+    split = {v.path.split("/")[-1]: v.split for v in at_full_size(tmp_path, records)}
+    assert all(split[name] == split[record["original"] or name] for name, record in records.items())
+    assert (len(split), set(split.values())) == (len(records), set(SPLITS))
 
 
 def test_people_who_swap_faces_in_small_circles_stay_together():
     reals = [video(f"r{n}", keys=f"p{n}") for n in range(10)]
     fakes = [video(f"f{n}", "fake", keys=f"p{n}", donor=f"p{n ^ 1}") for n in range(10)]
-    sides = Counter(placed.split for placed in assign([*reals, *fakes], {}, {}))
-    assert sides == {"train": 12, "val": 4, "test": 4}
+    splits = Counter(placed.split for placed in assign([*reals, *fakes], {}, {}))
+    assert splits == {"train": 12, "val": 4, "test": 4}

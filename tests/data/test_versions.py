@@ -75,17 +75,17 @@ def test_a_corrected_label_is_a_version_and_outlasts_adding_again(store, folder)
 
 def test_a_moved_folder_is_not_added_twice(store, folder):
     add(store, "a", folder)
-    sides = {video.id: video.split for video in store.current()}
+    splits = {video.id: video.split for video in store.current()}
     assert add(store, "a", folder.rename(folder.with_name("moved"))).new == 0
-    assert {video.id: video.split for video in store.current()} == sides
+    assert {video.id: video.split for video in store.current()} == splits
 
 
-def test_a_leak_that_the_user_mends_is_gone_after_adding_again(store, folder, tmp_path):
+def test_a_leak_that_the_user_corrects_is_gone_after_adding_again(store, folder, tmp_path):
     for number in range(6):
         for label in ("real", "fake"):
-            side = "test" if number < 2 and (number, label) != (0, "fake") else "train"
-            (tmp_path / "own" / side / label).mkdir(parents=True, exist_ok=True)
-            shutil.copy(folder / label / f"00{number}.mp4", tmp_path / "own" / side / label)
+            split = "test" if number < 2 and (number, label) != (0, "fake") else "train"
+            (tmp_path / "own" / split / label).mkdir(parents=True, exist_ok=True)
+            shutil.copy(folder / label / f"00{number}.mp4", tmp_path / "own" / split / label)
     add(store, "a", tmp_path / "own")
     assert sum(bool(video.twin) for video in store.current()) == 2
     (tmp_path / "own/train/fake/000.mp4").rename(tmp_path / "own/test/fake/000.mp4")
@@ -118,7 +118,7 @@ def test_a_new_dfdc_part_costs_only_its_own_videos(store, drawn, tmp_path, monke
     assert len({video.group for video in store.current()}) == 6  # whole parts
 
 
-def test_unreadable_files_are_set_aside_until_they_are_mended(store, folder):
+def test_unreadable_files_are_set_aside_until_they_are_repaired(store, folder):
     (folder / "real/000.mp4").rename(folder / "good")
     (folder / "real/000.mp4").write_text("<html>")
     (folder / "real/empty.mp4").touch()

@@ -1,4 +1,4 @@
-"""The DFDC Preview set: dataset.json gives each video's label, side and actors."""
+"""The DFDC Preview set: dataset.json gives each video's label, split and actors."""
 
 from pathlib import PurePosixPath
 

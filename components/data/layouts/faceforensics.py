@@ -19,9 +19,9 @@ def read(request: Request) -> Listing | None:
     if not entries:
         return None
     if request.official:
-        sides = _official_sides(request)
+        splits = _official_splits(request)
         # The actors are in no list, and are split by person as usual.
-        entries = [replace(entry, given=sides.get(entry.footage, "")) for entry in entries]
+        entries = [replace(entry, given=splits.get(entry.footage, "")) for entry in entries]
     return Listing("faceforensics", entries, has_official_split=True)
 
 
@@ -38,7 +38,7 @@ def _entry(file: Path) -> Entry | None:
     return Entry(file, label, method)
 
 
-def _official_sides(request: Request) -> dict[str, str]:
+def _official_splits(request: Request) -> dict[str, str]:
     folders = [request.lists] if request.lists else [request.root / "splits", request.root]
     for folder in folders:
         if all((folder / f"{split}.json").is_file() for split in SPLITS):

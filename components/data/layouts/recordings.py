@@ -68,24 +68,24 @@ def _are_frames(series: Sequence[Frames], long: bool) -> bool:
     """All of a kind are judged together, so that a video with many cuts goes with the others."""
     if median(map(len, series)) < LEAST:
         return False
-    chosen, look = _spread(series, SERIES), cache(_look)
+    chosen, vector = _spread(series, SERIES), cache(_vector)
 
-    def likeness(pair: tuple[Path, Path]) -> float:
-        return float(look(pair[0]) @ look(pair[1]))
+    def correlation(pair: tuple[Path, Path]) -> float:
+        return float(vector(pair[0]) @ vector(pair[1]))
 
     neighbours = [_spread(list(pairwise(file for _, file in frames)), PAIRS) for frames in chosen]
-    within = median(in_threads(likeness, (pair for pairs in neighbours for pair in pairs)))
+    within = median(in_threads(correlation, (pair for pairs in neighbours for pair in pairs)))
     if long or len(chosen) < 2 or not PERHAPS <= within < SURELY:
         return within >= SURELY
     strangers = [(first[0][0], second[-1][1]) for n, first in enumerate(neighbours) for second in neighbours[:n]]
-    return within >= median(map(likeness, strangers)) + CLEARLY_MORE
+    return within >= median(map(correlation, strangers)) + CLEARLY_MORE
 
 
 def _spread(items: Sequence[Item], most: int) -> list[Item]:
     return [items[place] for place in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 
 
-def _look(file: Path) -> np.ndarray:
+def _vector(file: Path) -> np.ndarray:
     try:
         picture = Still(file).picture if file.is_file() else None
     except UnreadableError:

@@ -59,7 +59,7 @@ def read_table(file: Path, schema: Schema) -> list[Record]:
     except UnicodeDecodeError:
         raise ReelgateError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8' or as UTF-8 JSON.") from None
     except (csv.Error, json.JSONDecodeError) as error:
-        raise ReelgateError(f"{file} cannot be read: {error}. Mend it there.") from None
+        raise ReelgateError(f"{file} cannot be read: {error}. Correct it there.") from None
     return [(where, cells) for where, cells in records if any(cells.get(column) for column in schema.columns)]
 
 

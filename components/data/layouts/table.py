@@ -60,7 +60,7 @@ def _frames_in(folder: Path) -> Frames:
 
 
 def _joined(entries: list[Entry], root: Path, request: Request) -> list[Entry]:
-    """Rows for the frames of a video become one. Frames that the list puts on two sides stay apart, as a leak."""
+    """Rows for the frames of a video become one. Frames that the list puts in two splits stay apart, as a leak."""
     stills = {entry.path: entry for entry in entries if entry.path.suffix.lower() in STILL_SUFFIXES}
     joined = []
     for path, frames in find_recordings(stills, root, request.pictures).items():
