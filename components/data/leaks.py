@@ -16,7 +16,7 @@ def find_leaks(everything: Sequence[Video], audited: Set[str]) -> Iterator[Findi
         if not named.issuperset(files := list(dict.fromkeys(video.path for video in videos))):
             named.update(files)
             examples = (next((f"{v.path} ({split})" for v in videos if v.split == split), "") for split in SPLITS)
-            message = f"{subject} on two sides: {', '.join(filter(None, examples))}."
+            message = f"{subject} in two splits: {', '.join(filter(None, examples))}."
             yield Finding("leak", message, blocking=True, files=files)
 
 

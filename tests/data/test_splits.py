@@ -35,7 +35,7 @@ def pairs(number, **fields):
 
 
 def leaking(videos):
-    return leaks.describe(unit for unit in leaks.units(videos).items() if len({v.split for v in unit[1]}) > 1)
+    return list(leaks.find_leaks(videos, {video.id for video in videos}))
 
 
 @given(st.lists(rows, min_size=1, max_size=40), st.integers(1, 12))
