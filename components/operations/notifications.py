@@ -6,13 +6,13 @@ Each receiver has a place in the history, so what could not be delivered goes ou
 import html
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
 
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_cached, write_json
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.findings import page as audit_page
+from reelgate.components.operations.links import page_url
 from reelgate.components.operations.receivers import Message, receivers
 from reelgate.components.operations.schedule_state import changing_schedule_state, read_schedule_state
 from reelgate.components.registry.history import in_words
@@ -102,6 +102,4 @@ def _report(workspace: WorkspaceDir, event: Mapping[str, Any], settings: NotifyS
         page = page.parent / "on" / event["dataset"] / page.name if event.get("dataset") else page
     elif str(page := audit_page(workspace)) not in event["reason"]:
         return None
-    if not settings.reports_url:
-        return page.as_uri()
-    return f"{str(settings.reports_url).rstrip('/')}/{quote(page.relative_to(workspace.reports).as_posix())}"
+    return page_url(workspace, page, settings)
