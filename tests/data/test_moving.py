@@ -3,16 +3,14 @@ import shutil
 import pytest
 
 from reelgate.components.common.errors import ReelgateError, short_paths
-from reelgate.components.data.dvc import Dvc
 from reelgate.components.data.holdout_move import move
 from reelgate.components.data.leaks import find_leaks
 from tests.helpers import add, reelgate_json
 
 
 @pytest.fixture
-def holdout(store, drawn, tmp_path, monkeypatch):
+def holdout(store, drawn, tmp_path):
     """Twelve groups: eight with lip-sync, and four with a swap."""
-    monkeypatch.setattr(Dvc, "track", lambda *_: None)  # it has no say in splits, and takes a second for each version
     shutil.copytree(drawn / "real", tmp_path / "new/real")
     for number, fake in enumerate(sorted(drawn.glob("fake/*"))):
         (into := tmp_path / "new/fake" / ("Lip-Sync" if number < 8 else "swap")).mkdir(parents=True, exist_ok=True)
