@@ -2,9 +2,10 @@
 # Secrets come from .env, which make-secrets writes. Set SERVICE_ADDRESS there to publish the service beyond loopback.
 name: reelgate
 
+# Three services run this image, and only `prefect` builds it.
 x-training: &training
-  image: reelgate-training:0.1.0
-  build: {context: .., dockerfile: infra/training.Dockerfile}
+  image: reelgate-training:0.2.0
+  pull_policy: never
   init: true
   restart: unless-stopped
 
@@ -32,6 +33,7 @@ services:
 
   prefect:
     <<: *training
+    build: {context: .., dockerfile: infra/training.Dockerfile}
     command: [prefect, server, start, --host, 0.0.0.0]
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD:?}@postgres/prefect
@@ -66,6 +68,7 @@ services:
     healthcheck: {test: [CMD, ray, health-check, --address=127.0.0.1:6379], interval: 15s, timeout: 15s, retries: 10}
 
   # A Ray driver has to be on a node, so the worker joins as one that offers nothing. It ends when either part does.
+  # The limit is a run for each of the three schedules, and one more for a run that finds its job busy and ends.
   worker:
     <<: *training
     command:
@@ -73,7 +76,7 @@ services:
       - -c
       - |
         ray start --address=ray:6379 --num-cpus=0 --num-gpus=0 --object-store-memory=536870912 --block &
-        prefect worker start --pool reelgate --type process &
+        prefect worker start --pool reelgate --type process --limit 4 &
         wait -n
         exit 1
     environment:
@@ -92,7 +95,8 @@ services:
 
   # It stops, and is started again, until the first model is in production.
   service:
-    image: reelgate:0.1.0
+    image: reelgate:0.2.0
+    pull_policy: never
     build: {context: .., dockerfile: infra/Dockerfile}
     init: true
     restart: unless-stopped

@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+import tomllib
+from collections import Counter
 
 import kubernetes_validate
 import pytest
 from ruamel.yaml import YAML
 
+import reelgate
 from tests.helpers import ROOT
 
 INFRA = ROOT / "infra"
@@ -36,6 +39,8 @@ def test_the_images_are_pinned_and_not_root(name):
     assert "-c /src/constraints.txt" in text
     copied = [source for line in re.findall("^COPY (.*)", text, re.MULTILINE) for source in line.split()[:-1]]
     assert all((ROOT / source).exists() and f"!{source}\n" in (ROOT / ".dockerignore").read_text() for source in copied)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert {project["readme"], *project["license-files"]} <= set(copied)
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
@@ -52,6 +57,9 @@ def test_compose_has_no_default_password_and_publishes_on_loopback(secrets):
     assert set(services) == {"postgres", "prefect", "worker", "s3", "ray", "service"}
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
     assert all(PINNED.fullmatch(service["image"]) for service in services.values())
+    ours = [service for service in services.values() if service["image"].startswith("reelgate")]
+    assert sorted(s["image"] for s in ours if "build" in s) == sorted({s["image"] for s in ours}), "built once each"
+    assert {(s["pull_policy"], s["image"].partition(":")[2]) for s in ours} == {("never", reelgate.__version__)}
 
 
 @pytest.mark.skipif(not shutil.which("kustomize"), reason="needs kustomize")
@@ -76,3 +84,31 @@ def test_the_manifests_fit_the_schemas(secrets):
     assert f"ray=={ray['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
     assert set(re.findall(r"key: ([A-Z_]+)\n", built)) == set(secrets)
     assert not {"LoadBalancer", "NodePort", "Ingress", "Secret"} & set(re.findall(r"(?:kind|type): (\w+)", built))
+
+
+def test_a_backlog_of_extraction_starts_no_gpu_node():
+    """Ray's own autoscaler reads our RayCluster, and says which nodes it would start."""
+    from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
+    from ray.autoscaler.v2.instance_manager.config import AutoscalingConfig
+    from ray.autoscaler.v2.scheduler import ResourceDemandScheduler, SchedulingRequest
+    from ray.autoscaler.v2.utils import ResourceRequestUtil
+    from ray.core.generated.common_pb2 import LabelSelectorOperator
+
+    cluster = YAML(typ="safe").load(INFRA / "kubernetes/ray.yaml")
+    cluster["metadata"]["namespace"] = "reelgate"
+    config = AutoscalingConfig(_derive_autoscaling_config_from_ray_cr(cluster), skip_content_hash=True)
+
+    def started(resources, selector):
+        rules = [(key, LabelSelectorOperator.LABEL_OPERATOR_NOT_IN, [value[1:]]) for key, value in selector.items()]
+        task = ResourceRequestUtil.make(resources, label_selectors=[rules] if rules else None)
+        request = SchedulingRequest(
+            disable_launch_config_check=True,
+            node_type_configs=config.get_node_type_configs(),
+            resource_requests=ResourceRequestUtil.group_by_count([task] * 200),
+        )
+        nodes = Counter({n.instance_type: n.count for n in ResourceDemandScheduler().schedule(request).to_launch})
+        return nodes["cpu"], nodes["gpu"]
+
+    assert started({"CPU": 1}, {}) == (16, 4)
+    assert started({"CPU": 1}, {"reelgate/reserved": "!gpu"}) == (16, 0)
+    assert started({"CPU": 1, "GPU": 1}, {}) == (0, 4)

@@ -1,3 +1,4 @@
+# It needs KubeRay 1.5 or later.
 # Both kinds of worker scale from zero, and may be on machines that get pre-empted.
 apiVersion: ray.io/v1
 kind: RayCluster
@@ -43,6 +44,8 @@ spec:
               volumeMounts: [{name: work, mountPath: /work}]
           volumes: [{name: work, emptyDir: {}}]
     - groupName: gpu
+      # Work that needs no GPU avoids this label, so a backlog of extraction never starts a GPU node.
+      labels: {reelgate/reserved: gpu}
       replicas: 0
       minReplicas: 0
       maxReplicas: 4

@@ -46,5 +46,5 @@ kind: Service
 metadata: {name: service}
 spec:
   selector: {app: service}
-  sessionAffinity: ClientIP # a job is polled at the replica that took it
+  sessionAffinity: ClientIP # any replica answers for a job, but only one has its pictures, and its own review
   ports: [{port: 3000, targetPort: http}]

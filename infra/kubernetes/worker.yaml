@@ -1,4 +1,5 @@
 # Holds the workspace and runs the flows. A Ray driver has to be on a node, so it joins as one that offers nothing.
+# The limit is a run for each of the three schedules, and one more for a run that finds its job busy and ends.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: worker}
@@ -21,7 +22,7 @@ spec:
             - |
               git config --global --add safe.directory /workspace
               ray start --address=reelgate-head-svc:6379 --num-cpus=0 --num-gpus=0 --object-store-memory=536870912 --block &
-              prefect worker start --pool reelgate --type process &
+              prefect worker start --pool reelgate --type process --limit 4 &
               wait -n
               exit 1
           envFrom: [{configMapRef: {name: reelgate}}]
