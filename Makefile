@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -c constraints.txt -e '.[dev]'
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint docs install lock
 
 demo: install
 	$(BIN)/reelgate demo
@@ -15,6 +15,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/mkdocs build --strict --quiet
 
 install: .venv/installed
 

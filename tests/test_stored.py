@@ -12,7 +12,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.registry.registry import Registry
-from reelgate.serving.pool import Asked, Pool
+from reelgate.serving.pool import Pool, ScoreOptions
 from tests.helpers import ROOT, encode, reelgate_json, talking
 
 
@@ -68,8 +68,8 @@ def test_a_workspace_and_a_registry_of_format_1_open_whole(workspace, drawn):
     assert "without its seed" in Path(reelgate_json("-C", root, "audit", "v2")["report"]).read_text()
 
     pool = Pool(registry.checked("v1"), "v1", 1, workspace.state)  # with no stored probe
-    assert pool.score(drawn / "real/000.mp4", "a", Asked(), 60).answer["threshold"] == 0.5
-    pool.retire()
+    assert pool.score(drawn / "real/000.mp4", "a", ScoreOptions(), 60).answer["threshold"] == 0.5
+    pool.release()
     (registry.folder("v1") / "scores.csv").write_text("changed")
     with pytest.raises(ReelgateError, match="v1 is damaged"):
         registry.checked("v1")
