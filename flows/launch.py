@@ -11,17 +11,17 @@ from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.erasure import secure
 from reelgate.components.data.manifest import in_scope, require_labels
 from reelgate.components.data.store import Store
-from reelgate.components.detectors.catalogue import find_detector
 from reelgate.components.operations import last_retrain, notifications, prefect_server, sync, tracking
 from reelgate.components.operations.scaffold import link_code
 from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.params import Params, ParamsFile
-from reelgate.components.settings.plan import is_current, make_plan
-from reelgate.components.training.grid import check_downloads
+from reelgate.components.settings.plan import cached_plan, is_current
 
 
 def describe(workspace: WorkspaceDir, file: ParamsFile) -> dict[str, Any]:
     """What a retrain would use, with every default filled in."""
+    from reelgate.components.detectors.catalogue import find_detector
+
     params = file.params()
     with chdir(workspace.root):
         points, trainings = params.grid()
@@ -66,10 +66,12 @@ def _nothing_to_do(workspace: WorkspaceDir, params: Params) -> dict[str, Any] | 
 
 def check(workspace: WorkspaceDir, params: Params) -> None:
     secure(Store(workspace))
-    plan = make_plan(params)
+    plan = cached_plan(workspace, params)
     require_labels(videos := in_scope(Store(workspace).current()), plan["validate"]["labels"])
     datasets = {video.dataset for video in videos}
     for name in params.dataset_weights.keys() - datasets:
         raise ReelgateError(f"dataset_weights: no dataset '{name}' is trained on. {suggest(name, datasets)}")
     if not is_current(workspace, plan):
+        from reelgate.components.training.grid import check_downloads  # it brings PyTorch
+
         check_downloads(params.grid()[1])

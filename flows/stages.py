@@ -27,7 +27,7 @@ from reelgate.components.evaluation.slices import slices
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.inference.probe import write_probe
 from reelgate.components.settings.params import ParamsFile
-from reelgate.components.settings.plan import make_plan, stored_plan
+from reelgate.components.settings.plan import make_plan, stored_plan, write_plan
 from reelgate.components.settings.sections import read_settings
 from reelgate.components.training import selection
 from reelgate.components.training.grid import Point, Training
@@ -39,8 +39,7 @@ MEASURES = ("frames.csv", "videos.csv")
 
 
 def plan(ws: WorkspaceDir) -> None:
-    for stage, content in make_plan(ParamsFile(ws.params).params()).items():
-        write_json(ws.pipeline / "plan" / f"{stage}.json", content)
+    write_plan(ws, make_plan(ParamsFile(ws.params).params()))
 
 
 def extract(ws: WorkspaceDir) -> None:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from reelgate.components.common.code import code_digest
+from reelgate.components.common.code import installed_code
 from reelgate.components.common.errors import ReelgateError
 
 WORK = "REELGATE_WORK"
@@ -15,10 +15,6 @@ def work_folder(name: str = "") -> Path:
     folder = Path(os.environ.get(WORK) or Path(tempfile.gettempdir()) / f"reelgate-{os.getuid()}") / name
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
-
-
-def installed_code() -> str:
-    return code_digest(".")
 
 
 def require_code(wanted: str) -> None:

@@ -17,8 +17,9 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from reelgate.components.cluster.capacity import Demand, live_nodes
-from reelgate.components.cluster.node import WORK, installed_code, require_code, work_folder
+from reelgate.components.cluster.node import WORK, require_code, work_folder
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.code import installed_code
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.worker_processes import Crash, isolated, module_of
 

@@ -1,4 +1,4 @@
-"""Fingerprints of reelgate's own source, so that a code change renews what that code made."""
+"""reelgate's own installed source."""
 
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,6 @@ COMPONENTS = Path(__file__).resolve().parents[1]
 
 
 @cache
-def code_digest(*parts: str) -> str:
-    """The fingerprint of some folders and files, named from `components/`."""
-    files: list[Path] = []
-    for path in (COMPONENTS / part for part in parts):
-        files += [path] if path.is_file() else sorted([*path.rglob("*.py"), *path.rglob("*.html")])
-    return digest([file_hash(file) for file in files])
+def installed_code() -> str:
+    """A fingerprint that tells two installations apart. No cache is keyed by it."""
+    return digest([file_hash(file) for file in sorted([*COMPONENTS.rglob("*.py"), *COMPONENTS.rglob("*.html")])])

@@ -14,6 +14,7 @@ from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.dvc import Dvc
 
 OURS = "reelgate"  # our folder in a DVC remote
+SHARED_CACHES = ("clips", "trials")
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,23 @@ class Transfer:
         """Through the DVC remote. Without one, through DVC's cache, which the nodes must then see."""
         return cls(Dvc(workspace).remote() or Remote(str(workspace.root / ".dvc/cache")))
 
+    @property
+    def clip_folders(self) -> Remote:
+        return self.remote / OURS / "clips"
+
     def shared(self, path: Path) -> Remote:
-        """The shared copy of a folder in the cache."""
-        return self.remote / OURS / path.parent.name / path.name
+        """The shared copy of a file or a folder in a workspace's cache."""
+        inside = path.parts[max(place for place, part in enumerate(path.parts) if part in SHARED_CACHES) :]
+        return self.remote / OURS / "/".join(inside)
+
+    def merge_into(self, crops: Path) -> None:
+        """Add what the shared copy of a crop file holds, if there is one."""
+        from reelgate.components.video.crop_file import merge_crops  # it brings OpenCV, which a takedown does not need
+
+        if self.shared(crops).exists():
+            with tempfile.TemporaryDirectory(dir=work_folder()) as folder:
+                self.shared(crops).fetch(theirs := Path(folder, crops.name))
+                merge_crops(crops, theirs)
 
     def offer(self, video: Path) -> Remote:
         """Where `dvc push` puts it, so that it is stored once."""
@@ -38,7 +53,7 @@ class Transfer:
 
     def erase(self, ids: Set[str]) -> int:
         """The clips of these videos. Returns how many files that was."""
-        clips, erased = self.remote / OURS / "clips", 0
+        clips, erased = self.clip_folders, 0
         for folder in clips.names():
             (clips / folder).delete(names := [n for n in (clips / folder).names() if n.partition(".")[0] in ids])
             erased += len(names)

@@ -11,16 +11,17 @@ import numpy as np
 import PIL
 import torch
 
-from reelgate.components.common.code import code_digest
+from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, file_hash, read_json, write_json
 from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIGHTS
+from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.detectors.versions import detector_versions
 from reelgate.components.inference.bundle import AS_IT_WAS_MADE
 from reelgate.components.inference.predictor import NOT_A_NUMBER, Predictor
 from reelgate.components.video.drawing import Person, Scene, write_video
 
-CODE = ("video", "layers", "detectors", "inference")
 FRAMES = 50
 TOLERANCE = 0.05  # other processors round otherwise
 
@@ -48,13 +49,14 @@ def check_probe(folder: Path, predictor: Predictor) -> None:
 
 
 def scoring_key(folder: Path) -> str:
-    """Of all that a model's scores depend on: its files, our code, the libraries and the kind of device."""
+    """Of all that a model's scores depend on: its files, our versions, the libraries and the kind of device."""
     libraries = [library.__version__ for library in (av, cv2, np, PIL, torch)] + [
         version(n) for n in ("timm", "facenet-pytorch")
     ]
-    return digest(
-        file_hash(folder / CARD), file_hash(folder / WEIGHTS), code_digest(*CODE), libraries, best_device().type
-    )
+    card = read_json(folder / CARD)
+    known = CATALOGUE.get(card["detector"])  # an imported model has no detector of ours
+    versions = cache_version("scores"), detector_versions(known, card["settings"]) if known else {}
+    return digest(file_hash(folder / CARD), file_hash(folder / WEIGHTS), versions, libraries, best_device().type)
 
 
 def vouch_for(folder: Path, load: Callable[[], Predictor], caches: Path) -> str:

@@ -8,6 +8,7 @@ from reelgate.components.common.files import read_cached, remove
 from reelgate.components.common.workspace import CARD, WorkspaceDir
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.measures import FACES, FLOW
+from reelgate.components.data.released_clips import released_folder
 from reelgate.components.data.transfer import OURS, Transfer
 from reelgate.components.registry.registry import Registry, once_live
 from reelgate.components.settings.plan import stored_plan
@@ -20,16 +21,16 @@ DAY = 86_400
 def clean(workspace: WorkspaceDir, days: int, dry_run: bool = False) -> dict[str, int]:
     """Call it with the workspace locked. Returns the bytes that each kind of thing took here."""
     kept, freed = _in_use(workspace), dict.fromkeys([*CACHES, "unfinished"], 0)
-    doomed = [
+    unused = [
         (kind, path)
         for kind in CACHES
         for path in workspace.cache.glob(f"{kind}/[!.]*")
         if path not in kept and _age(path) >= days * DAY
     ]
     # Commands that take no lock may be writing the younger ones.
-    doomed += [("unfinished", path) for path in _unfinished(workspace) if _age(path) > DAY]
+    unused += [("unfinished", path) for path in _unfinished(workspace) if _age(path) > DAY]
     shared = Transfer.of(workspace).remote / OURS
-    for kind, path in doomed:
+    for kind, path in unused:
         freed[kind] += sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
         if not dry_run:
             if kind in ("clips", "trials"):
@@ -46,9 +47,10 @@ def _in_use(workspace: WorkspaceDir) -> set[Path]:
     cards = [read_cached(registry.folder(version) / CARD) or {"streams": {}} for version in versions]
     specs = [stream["input"] for card in cards for stream in card["streams"].values()]
     specs += stored_plan(workspace, "extract").get("inputs", [])
+    inputs = [FACES, FLOW, *(Input(**spec) for spec in specs)]
     trials = read_cached(workspace.pipeline / "sweep/trials.json") or []
     return {
-        *(clips.folder(spec) for spec in [FACES, FLOW, *(Input(**spec) for spec in specs)]),
+        *(path for s in inputs for path in (clips.folder(s), clips.crops(s).folder, released_folder(clips.root, s))),
         *(workspace.cache / "trials" / trial["folder"] for trial in trials if trial.get("folder")),
     }
 

@@ -1,24 +1,29 @@
-"""The settings as training reads them, and changes to params.yaml from the command line."""
+"""The settings as training reads them, and changes to params.yaml from the command line.
+
+The detectors are imported only where they are needed, since they bring PyTorch.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError, suggest
 from reelgate.components.common.files import write_text
 from reelgate.components.common.strict import merged
-from reelgate.components.detectors.base import Preset
-from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
 from reelgate.components.settings.sections import Settings, SettingsFile
-from reelgate.components.training.grid import Point, Training, expand
+
+if TYPE_CHECKING:
+    from reelgate.components.detectors.base import Preset
+    from reelgate.components.training.grid import Point, Training
 
 
 class Params(Settings):
     @property
-    def resolved_preset(self) -> Preset:
+    def resolved_preset(self) -> "Preset":
         if self.preset != "auto":
             return self.preset
+        from reelgate.components.common.compute import best_device
+
         return "quick" if best_device().type == "cpu" else "paper"
 
     def changes(self, detector: str) -> Mapping[str, Any]:
@@ -27,13 +32,20 @@ class Params(Settings):
         return merged({"changes": theirs} if theirs else {}, self._section(detector))
 
     def members(self, detector: str) -> list[str]:
+        from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
+
         return [name for name in find_detector(detector).members(self._section(detector)) if name in CATALOGUE]
 
     def _section(self, detector: str) -> Mapping[str, Any]:
         return (self.settings or {}).get(detector) or {}
 
-    def grid(self) -> tuple[list[Point], list[Training]]:
+    def grid(self) -> "tuple[list[Point], list[Training]]":
         """Every combination of every chosen detector, and the trainings that they need."""
+        from reelgate.components.detectors.catalogue import find_detector
+        from reelgate.components.training.grid import expand
+
+        for name in self.settings or {}:
+            find_detector(name)
         points, trainings = [], []
         for name in dict.fromkeys(self.detectors):
             own = expand(find_detector(name), self.resolved_preset, self.changes(name))
@@ -48,10 +60,7 @@ class ParamsFile(SettingsFile):
     changed = False
 
     def params(self) -> Params:
-        params = Params.parse(self.values(), self.path.name)
-        for name in [*params.detectors, *(params.settings or {})]:
-            find_detector(name)
-        return params
+        return Params.parse(self.values(), self.path.name)
 
     def set(self, key: str, value: Any) -> None:
         *sections, last = key.split(".")
@@ -82,6 +91,8 @@ class ParamsFile(SettingsFile):
         first = key.split(".")[0]
         if first in Params.model_fields:
             return [key]
+        from reelgate.components.detectors.catalogue import CATALOGUE, find_detector
+
         if first in CATALOGUE:
             return [f"settings.{key}"]
         params = self.params()

@@ -10,10 +10,10 @@ from reelgate.components.cluster.settings import SweepSettings
 from reelgate.components.common.files import atomic
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.data.clip_cache import ClipCache, is_whole_array
+from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.training.examples import Example
 from reelgate.components.training.features import with_features
-from reelgate.components.training.jobs import LEARNED, Job, Worker
+from reelgate.components.training.jobs import LEARNED, Job, Worker, is_whole_array
 
 SIDES = ("val", "test")
 
@@ -30,7 +30,7 @@ def store_outputs(jobs: Mapping[str, Job], workspace: WorkspaceDir, settings: Sw
     clips = ClipCache(workspace, settings)
     for job in todo.values() if clips.cluster else ():  # this runs here, so the pictures are fetched
         for content_id in job.examples.ids:
-            clips.clip(content_id, job.stream.input)
+            clips.bring(content_id, [job.stream.input], clips.transfer)
     for job in track(with_features(todo, workspace.cache, settings.feature_bytes).values(), "Testing", len(todo)):
         _store(job, _missing(job))
 

@@ -1,38 +1,85 @@
-"""From the sampler's couples to a batch: read, forged and augmented."""
+"""The PyTorch dataset of a training: the sampler's pairs are read, forged and augmented here."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from torch.utils.data import Dataset
 
+from reelgate.components.common.parallel import TRANSFERS, in_threads
 from reelgate.components.detectors.base import Stream
-from reelgate.components.training.sampler import Couple
+from reelgate.components.training.sampler import Draw, Pair
+from reelgate.components.video.crop_file import Crops
 from reelgate.components.video.twins import forge, patched
 
 STILL_WEAR = 0.7  # the least chance for a still and its twin. Sharp ones would teach that all video is fake
 
 
-def stored(folder: Path, content_id: str) -> np.ndarray:
-    """Mapped and not read, so that memory does not grow with the dataset."""
-    return np.load(folder / f"{content_id}.npy", mmap_mode="r")
+@dataclass(frozen=True)
+class Features:
+    """A frozen trunk's stored output, which is read in place of the crops."""
+
+    folder: Path
+
+    def file(self, content_id: str) -> Path:
+        return self.folder / f"{content_id}.npy"
+
+    def read(self, content_id: str, rows: np.ndarray) -> np.ndarray:
+        return np.load(self.file(content_id), mmap_mode="r")[rows]
 
 
-def load_batch(couples: Sequence[Couple], folder: Path, stream: Stream, random: np.random.Generator) -> np.ndarray:
-    """(batch, steps, ...), real and fake in turn."""
-    batch, margin = [], stream.input.margin
-    for couple in couples:
-        real, augment = stored(folder, couple.real.example.id)[couple.real.rows], stream.recipe.augment
-        if not couple.fake:
-            real, fake = forge(couple.twin, real, margin, random)
+class Step(NamedTuple):
+    """A training batch. The numbers seed each pair's augmentation, so it is the same whichever process makes it."""
+
+    number: int
+    pairs: list[tuple[int, Pair]]
+
+
+Request = Step | list[Draw]  # the latter are read as they are
+
+
+@dataclass(frozen=True)
+class Batches(Dataset):
+    source: Crops | Features
+    stream: Stream
+    seed: int
+
+    def __getitem__(self, request: Request) -> np.ndarray:
+        """(batch, steps, ...). A training batch has real and fake in turn."""
+        if isinstance(request, Step):
+            self._fetch([draw for _, pair in request.pairs for draw in (pair.real, pair.fake) if draw])
+            seeded = ((pair, np.random.default_rng([self.seed, 0, request.number, n])) for n, pair in request.pairs)
+            return np.stack([half for pair, random in seeded for half in self.load_pair(pair, random)])
+        self._fetch(request)
+        parts = []
+        for content_id, draws in groupby(request, key=lambda draw: draw.example.id):
+            rows = np.array([draw.rows for draw in draws])
+            pictures = self.source.read(content_id, rows.ravel())
+            parts.append(pictures.reshape(*rows.shape, *pictures.shape[1:]))
+        return np.concatenate(parts)
+
+    def load_pair(self, pair: Pair, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        margin, augment = self.stream.input.margin, self.stream.recipe.augment
+        real = self.source.read(pair.real.example.id, pair.real.rows)
+        if pair.fake:
+            fake = self.source.read(pair.fake.example.id, pair.fake.rows)
+            fake = patched(real[0], fake[0], margin, random)[None] if pair.twin else fake
         else:
-            fake = stored(folder, couple.fake.example.id)[couple.fake.rows]
-            fake = patched(real[0], fake[0], margin, random)[None] if couple.twin else fake
-        if couple.twin and couple.real.example.still:
+            assert isinstance(self.source, Crops)  # with stored features, the twins are stored too
+            points = self.source.landmarks(pair.real.example.id)
+            real, fake = forge(pair.twin, real, margin, random, points[pair.real.rows] if len(points) else None)
+        if pair.twin and pair.real.example.still:
             augment = augment.model_copy(update={"wear": max(augment.wear, STILL_WEAR)})
         if not augment.active:
-            batch += [real, fake]
-        elif couple.paired:
-            batch += np.split(augment.apply(np.concatenate([real, fake]), random), 2)
-        else:
-            batch += [augment.apply(real, random), augment.apply(fake, random)]
-    return np.stack(batch)
+            return real, fake
+        if pair.same_moment:
+            both = augment.apply(np.concatenate([real, fake]), random)
+            return both[: len(real)], both[len(real) :]
+        return augment.apply(real, random), augment.apply(fake, random)
+
+    def _fetch(self, draws: list[Draw]) -> None:
+        """On a cluster's node, a video's crops come from the remote when a batch first needs them."""
+        if isinstance(self.source, Crops) and self.source.fetch:
+            list(in_threads(self.source.require, {draw.example.id for draw in draws}, TRANSFERS))

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from reelgate.components.video.crop_file import Crops
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Example:
     id: str
     fake: bool
@@ -26,7 +27,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Examples:
-    pixels: Path  # a folder with a file for each video
+    crops: Crops
     train: list[Example]
     val: list[Example]
     test: Sequence[Example] = ()  # only in a study. The loop does not read them

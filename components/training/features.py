@@ -1,5 +1,6 @@
 """A frozen trunk's output on disk, computed once for all the trainings that share it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from reelgate.components.common.code import code_digest
+from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.compute import best_device, one_thread
 from reelgate.components.common.files import atomic, digest, remove
 from reelgate.components.common.parallel import in_threads
 from reelgate.components.common.progress import track
-from reelgate.components.data.clip_cache import is_whole_array
 from reelgate.components.layers.trunks import Trunk
-from reelgate.components.training.batches import stored
-from reelgate.components.training.jobs import CODE, Job, encode
+from reelgate.components.training.batches import Features
+from reelgate.components.training.jobs import Job, encode, is_whole_array
+from reelgate.components.video.crop_file import Crops
 
 
 def with_features(
@@ -29,18 +30,23 @@ def with_features(
     sharing = defaultdict(list)
     for key, job in jobs.items():
         if (spec := job.stream.blueprint.trunk) and job.stream.cacheable and (maps_too or spec.reading == "summary"):
-            sharing[root / digest(job.examples.pixels.name, spec.model_dump(), code_digest(*CODE))].append(key)
+            sharing[root / feature_folder(job)].append(key)
     load, chosen = cache(partial(Trunk, pretrained=True)), {}
     for folder, keys in sharing.items():
-        trunk, pixels = load(jobs[keys[0]].stream.blueprint.trunk), jobs[keys[0]].examples.pixels
+        trunk, crops = load(jobs[keys[0]].stream.blueprint.trunk), jobs[keys[0]].examples.crops
         videos = list(dict.fromkeys(content_id for key in keys for content_id in jobs[key].examples.ids))
-        if (size := _bytes_needed(trunk, pixels, videos)) <= budget:
-            chosen[folder], budget = (trunk, pixels, videos), budget - size
+        if (size := _bytes_needed(trunk, crops, videos) if budget < math.inf else 0) <= budget:
+            chosen[folder], budget = (trunk, crops, videos), budget - size
     make_room(root, chosen, budget)
     for folder, work in chosen.items():
         _store(*work, folder, device)
         result |= {key: replace(jobs[key], features=folder) for key in sharing[folder]}
     return result
+
+
+def feature_folder(job: Job) -> str:
+    trunk = job.stream.blueprint.model_dump()["trunk"]
+    return digest(job.stream.input.model_dump(), trunk, cache_version("features"), job.versions)
 
 
 def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
@@ -51,20 +57,20 @@ def make_room(root: Path, keep: Iterable[Path], spare: float) -> None:
             remove(folder)
 
 
-def _bytes_needed(trunk: Trunk, pixels: Path, ids: Sequence[str]) -> int:
-    one = encode(trunk, torch.tensor(stored(pixels, ids[0])[:1]))
-    return one.nbytes * sum(len(stored(pixels, content_id)) for content_id in ids)
+def _bytes_needed(trunk: Trunk, crops: Crops, ids: Sequence[str]) -> int:
+    one = encode(trunk, torch.tensor(crops.read(ids[0], slice(1))))
+    return one.nbytes * sum(map(crops.count, ids))
 
 
-def _store(trunk: Trunk, pixels: Path, ids: Sequence[str], folder: Path, device: torch.device) -> None:
+def _store(trunk: Trunk, crops: Crops, ids: Sequence[str], folder: Path, device: torch.device) -> None:
     trunk.to(device)
 
     @one_thread()
     def work(content_id: str) -> None:
-        features = encode(trunk, torch.tensor(stored(pixels, content_id), device=device))
-        with atomic(folder / f"{content_id}.npy") as scratch:
+        features = encode(trunk, torch.tensor(crops.read(content_id), device=device))
+        with atomic(Features(folder).file(content_id)) as scratch:
             np.save(scratch, features.contiguous().cpu().numpy())
 
-    missing = [content_id for content_id in ids if not is_whole_array(folder / f"{content_id}.npy")]
+    missing = [content_id for content_id in ids if not is_whole_array(Features(folder).file(content_id))]
     for _ in track(in_threads(work, missing), "Running the trunk", len(missing)):
         pass

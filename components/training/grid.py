@@ -10,6 +10,7 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.strict import dotted, merged, nested
 from reelgate.components.detectors.base import Detector, Preset, Stream
+from reelgate.components.detectors.versions import detector_versions
 from reelgate.components.layers.trunks import Trunk
 from reelgate.components.video.autoencoder import autoencoder
 from reelgate.components.video.inputs import Input
@@ -24,6 +25,7 @@ class Training:
     stream_name: str
     name: str  # for people: the stream, and the swept values that matter to it
     record: dict[str, Any]
+    versions: dict[str, str]  # of the detectors that it comes from
 
     def stream(self) -> Stream:
         return Stream.read(self.record)
@@ -47,22 +49,23 @@ def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tu
     if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
         raise ReelgateError(f"{where}: {size:,} combinations are over the limit of {MAX_POINTS:,}. Sweep fewer.")
     points: dict[str, Point] = {}
-    records: dict[str, tuple[str, dict[str, Any]]] = {}
+    records: dict[str, tuple[str, dict[str, Any], dict[str, str]]] = {}
     for combination in itertools.product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))
         settings = detector.settings.parse(merged(chosen, nested(values)), where)
         streams = detector.streams(settings)
-        keys = {name: digest(stream.record()) for name, stream in streams.items()}
-        records |= {keys[name]: (name, stream.record()) for name, stream in streams.items()}
         typed = settings.model_dump(mode="json")
+        versions = detector_versions(detector, typed)
+        keys = {name: digest(stream.record(), versions) for name, stream in streams.items()}
+        records |= {keys[name]: (name, stream.record(), versions) for name, stream in streams.items()}
         flat = dict(dotted(typed))
         swept = {name: flat.get(name, values[name]) for name in axes if len(axes[name]) > 1}
         weights = {name: stream.weight for name, stream in streams.items()}
         points[digest(typed)] = Point(detector.name, swept, typed, keys, weights)
     grid = list(points.values())
     return grid, [
-        Training(key, detector.name, name, _name(detector.name, name, key, grid), record)
-        for key, (name, record) in records.items()
+        Training(key, detector.name, name, _name(detector.name, name, key, grid), record, versions)
+        for key, (name, record, versions) in records.items()
     ]
 
 

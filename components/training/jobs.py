@@ -1,8 +1,8 @@
 """One training of one stream: what it reads, what it leaves in its folder, and its network at work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,26 +18,12 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_json, remove
 from reelgate.components.detectors.base import Stream
 from reelgate.components.inference.fusion import face_means
+from reelgate.components.training.batches import Batches, Features
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.loader import Batches, Loader
+from reelgate.components.training.loader import Loader
 from reelgate.components.training.sampler import Draw
+from reelgate.components.video.crop_file import Crops
 
-# The code that a trained stream depends on.
-CODE = (
-    "video",
-    "layers",
-    "detectors",
-    "inference/fusion.py",
-    "training/examples.py",
-    "training/training_set.py",
-    "training/validation_set.py",
-    "training/sampler.py",
-    "training/batches.py",
-    "training/loader.py",
-    "data/mix.py",
-    "training/jobs.py",
-    "training/loop.py",
-)
 CURVE, SECONDS, LEARNED, OUTPUTS = "curve.json", "seconds.json", "learned.safetensors", "val.npz"
 CHECKPOINT, OUT_OF_FOLD = "checkpoint.pt", "out-of-fold.npz"
 
@@ -52,16 +38,17 @@ class Job:
     seed: int
     folder: Path  # for its checkpoint and results
     features: Path | None = None  # the trunk's stored output, if there is one
+    versions: Mapping[str, str] = field(default_factory=dict)  # of the detectors that its stream comes from
 
     @property
     def curve(self) -> list[Epoch]:
         return read_json(self.folder / CURVE) if (self.folder / CURVE).exists() else []
 
     @property
-    def source(self) -> Path:
-        return self.features or self.examples.pixels
+    def source(self) -> Crops | Features:
+        return Features(self.features) if self.features else self.examples.crops
 
-    def mend(self) -> None:
+    def reset_if_damaged(self) -> None:
         """Start afresh if one of its files was cut short. The same seed then gives the same result."""
         readers: dict[str, Callable[[Path], Any]] = {
             CURVE: read_json,
@@ -95,6 +82,15 @@ def load_means(path: Path) -> Means:
         for content_id, face, output in zip(saved["ids"], saved["faces"].tolist(), saved["outputs"], strict=True):
             means.setdefault(str(content_id), {})[face] = output
     return means
+
+
+def is_whole_array(path: Path) -> bool:
+    """False for one that is missing or cut short."""
+    try:
+        np.load(path, mmap_mode="r")
+    except (FileNotFoundError, EOFError, ValueError):
+        return False
+    return True
 
 
 @torch.no_grad()

@@ -1,47 +1,16 @@
-"""Batches from a job's files, made ahead of the network in loader processes."""
+"""PyTorch's DataLoader, set up for a training."""
 
 import multiprocessing
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
-from reelgate.components.detectors.base import Stream
-from reelgate.components.training.batches import load_batch, stored
-from reelgate.components.training.sampler import Couple, Draw
+from reelgate.components.training.batches import Batches, Request
 
 LEAST_CORES = 4  # for loader processes without a GPU. On fewer, the network takes nearly all the time
 PATIENCE = 600  # seconds for a batch
-
-
-class Step(NamedTuple):
-    """A training batch. Its number seeds its augmentation, so it is the same whichever process makes it."""
-
-    number: int
-    couples: list[Couple]
-
-
-Request = Step | list[Draw]  # the latter are read as they are
-
-
-@dataclass(frozen=True)
-class Batches(Dataset):
-    folder: Path
-    stream: Stream
-    seed: int
-
-    def __getitem__(self, request: Request) -> np.ndarray:
-        if isinstance(request, Step):
-            random = np.random.default_rng([self.seed, 0, request.number])
-            return load_batch(request.couples, self.folder, self.stream, random)
-        file = cache(partial(stored, self.folder))
-        return np.stack([file(draw.example.id)[draw.rows] for draw in request])
 
 
 class Loader:
@@ -51,7 +20,7 @@ class Loader:
         on_gpu = device.type == "cuda"
         processes = cores if on_gpu or cores >= LEAST_CORES else 0
         # A plain fork is unsafe in a process that has CUDA's and OpenMP's threads.
-        (context := multiprocessing.get_context("forkserver")).set_forkserver_preload([__name__, "facenet_pytorch"])
+        (context := multiprocessing.get_context("forkserver")).set_forkserver_preload([__name__])
         self._requests = _Requests()
         self._loader = DataLoader(
             batches,
@@ -71,6 +40,8 @@ class Loader:
 
 
 class _Requests:
+    """A sampler that can be changed, which a DataLoader with persistent workers does not offer."""
+
     current: Iterable[Request] = ()
 
     def __iter__(self) -> Iterator[Request]:

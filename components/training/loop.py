@@ -15,6 +15,7 @@ from reelgate.components.common.compute import mixed_precision
 from reelgate.components.common.files import atomic, digest, write_json
 from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import probability
+from reelgate.components.training.batches import Step
 from reelgate.components.training.cuda_graph import GraphedStep
 from reelgate.components.training.jobs import (
     CHECKPOINT,
@@ -29,7 +30,6 @@ from reelgate.components.training.jobs import (
     Worker,
     save_means,
 )
-from reelgate.components.training.loader import Step
 from reelgate.components.training.sampler import Sampler
 
 WARM_UP, AVERAGE_FROM = 0.1, 0.5  # of all steps
@@ -108,7 +108,9 @@ class Trainer(Worker):
         self.network.train()
         self.total_loss.zero_()
         first, steps = (epoch - 1) * self.sampler.steps, self.recipe.epochs * self.sampler.steps
-        batches = self.load(Step(*numbered) for numbered in enumerate(self.sampler.epoch(random), first))
+        batches = self.load(
+            Step(n, list(enumerate(pairs))) for n, pairs in enumerate(self.sampler.epoch(random), first)
+        )
         for step, batch in enumerate(batches, first):
             self.progress.fill_(progress := (step + 0.5) / steps)
             self.rate.fill_(self.recipe.rate * _schedule(progress))

@@ -1,19 +1,19 @@
-"""A training on a cluster's node: its pictures come from the remote, and its folder goes there after each epoch."""
+"""A training on a cluster's node: its crops come from the remote, and its folder goes there after each epoch."""
 
 import math
 import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from reelgate.components.cluster.node import require_code, work_folder
 from reelgate.components.common.files import atomic, remove
-from reelgate.components.common.parallel import TRANSFERS, in_threads
 from reelgate.components.common.remote import Remote
-from reelgate.components.data.clip_cache import is_whole_array
+from reelgate.components.data.clip_cache import fetch_crops
 from reelgate.components.data.transfer import Transfer
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import Epoch, Job
@@ -29,16 +29,13 @@ class RemoteJob:
     def train(self, job: Job, until: int, report: Callable[[Epoch], None], device: torch.device) -> None:
         """On the node."""
         require_code(self.code)
-        pixels, shared = work_folder(self.scope) / job.examples.pixels.name, self.transfer.shared(job.examples.pixels)
-        files = [pixels / f"{content_id}.npy" for content_id in job.examples.ids]
-        lacking = (file for file in files if not is_whole_array(file))
-        for _ in in_threads(lambda file: (shared / file.name).fetch(file), lacking, TRANSFERS):
-            pass
+        folder = work_folder(self.scope) / "clips" / job.examples.crops.folder.name
+        crops = replace(job.examples.crops, folder=folder, fetch=partial(fetch_crops, self.transfer))
         with tempfile.TemporaryDirectory(dir=work_folder(self.scope)) as scratch:
-            here = replace(job, folder=Path(scratch) / "trial", examples=replace(job.examples, pixels=pixels))
+            here = replace(job, folder=Path(scratch) / "trial", examples=replace(job.examples, crops=crops))
             here = with_features({"": here}, work_folder(self.scope), math.inf, device, maps_too=False)[""]
             self._unpack(job, here.folder)
-            here.mend()
+            here.reset_if_damaged()
 
             def save(point: Epoch) -> None:
                 if point["epoch"] < until:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 
 from reelgate.components.cluster.connection import connected
-from reelgate.components.cluster.node import installed_code
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.code import installed_code
 from reelgate.components.common.compute import CPU
 from reelgate.components.common.errors import ReelgateError, count
 from reelgate.components.common.files import digest
@@ -28,7 +28,7 @@ class Runner(ExitStack):
         self.workspace, self.jobs, self.names, self.settings = workspace, dict(jobs), names, settings
         self.errors: dict[str, str] = {}
         for job in self.jobs.values():
-            job.mend()
+            job.reset_if_damaged()
         self.started = False
         self.remote: RemoteJob | None = None
 

@@ -18,10 +18,10 @@ class Draw(NamedTuple):
     rows: np.ndarray  # of its file
 
 
-class Couple(NamedTuple):
+class Pair(NamedTuple):
     real: Draw
     fake: Draw | None  # None for a twin that is made from the real one alone
-    paired: bool  # they show the same moment
+    same_moment: bool  # and so they get the same augmentation
     twin: str = ""  # the kind of twin that is still to be made
 
 
@@ -36,7 +36,7 @@ class Sampler:
         reals = [example for example in train if not example.fake]
         self.fakes = [example for example in train if example.fake]
         shares = {"": max(0, 1 - sum(examples.twins.values())) * bool(self.fakes), **examples.twins}
-        # The real videos for each kind of couple. That of a true fake has no name.
+        # The real videos for each kind of pair. That of a true fake has no name.
         pools = dict.fromkeys(shares, reals) | {"": [real for real in reals if real.dataset not in examples.twinned]}
         pools[REBUILT] = [real for real in reals if copy_id(real.id, self.rebuilt) in self.copies]
         self.pools = {kind: pools[kind] for kind in shares if shares[kind] and pools[kind]}
@@ -48,7 +48,7 @@ class Sampler:
         partnered = {_source(fake) for fake in self.fakes}
         self.lone = {real.id for real in reals if not recipe.pairs or _source(real) not in partnered}
 
-    def epoch(self, random: Generator) -> Iterator[list[Couple]]:
+    def epoch(self, random: Generator) -> Iterator[list[Pair]]:
         kinds = random.choice(list(self.pools), (self.steps, self.half), p=self.shares).tolist()
         reals = {kind: self._drawn(pool, random) for kind, pool in self.pools.items()}
         fakes = self._drawn(self.fakes, random)
@@ -73,19 +73,19 @@ class Sampler:
         for number in random.choice(len(pool), self.steps * self.half, p=chances(pool, self.weights)):
             yield pool[number]
 
-    def _true(self, real: Example, fake: Example, random: Generator) -> Couple:
+    def _true(self, real: Example, fake: Example, random: Generator) -> Pair:
         drawn, time = _any_moment(fake, random)
         if originals := [] if real.id in self.lone else self.originals.get(_source(fake)):
-            return Couple(_at(originals[random.integers(len(originals))], time), drawn, True)
-        return Couple(_any_moment(real, random)[0], drawn, False)
+            return Pair(_at(originals[random.integers(len(originals))], time), drawn, True)
+        return Pair(_any_moment(real, random)[0], drawn, False)
 
-    def _twin(self, kind: str, real: Example, random: Generator) -> Couple:
+    def _twin(self, kind: str, real: Example, random: Generator) -> Pair:
         if not self.stored and kind != REBUILT:
-            return Couple(_any_moment(real, random)[0], None, True, kind)
+            return Pair(_any_moment(real, random)[0], None, True, kind)
         twin, time = _any_moment(self.copies[copy_id(real.id, self.rebuilt if kind == REBUILT else kind)], random)
         if self.stored:
-            return Couple(_at(self.copies[copy_id(real.id, WORN)], time), twin, True)
-        return Couple(_at(real, time), twin, True, kind)
+            return Pair(_at(self.copies[copy_id(real.id, WORN)], time), twin, True)
+        return Pair(_at(real, time), twin, True, kind)
 
 
 def _any_moment(example: Example, random: Generator) -> tuple[Draw, float]:

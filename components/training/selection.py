@@ -82,22 +82,37 @@ def build(
     clips: ClipCache,
     false_positives: float | None = None,
 ) -> tuple[Bundle, list[Observation]]:
-    """The point's streams as one model, calibrated on the validation videos as the service would score them."""
+    """The point's streams as one calibrated model."""
     by_key = {training.key: training for training in trainings}
     streams = {name: by_key[key].stream() for name, key in point.trainings.items()}
     networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
     bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
+    files = {name: results / key / OUT_OF_FOLD for name, key in point.trainings.items()}
+    out_of_fold = (
+        {name: load_means(file) for name, file in files.items()} if all(map(Path.exists, files.values())) else None
+    )
+    return calibrated(bundle, point.weights, videos, clips, false_positives, out_of_fold)
 
+
+def calibrated(
+    bundle: Bundle,
+    weights: Mapping[str, float | None],
+    videos: Sequence[Video],
+    clips: ClipCache,
+    false_positives: float | None,
+    out_of_fold: Mapping[str, Means] | None = None,
+) -> tuple[Bundle, list[Observation]]:
+    """The model with its calibration and threshold, fitted on the validation videos as the service would score them."""
     predictor, deciding, watching = Predictor(bundle), judged(videos, "val"), witnesses(videos, "val")
     means, face_sizes, series = _look_at(predictor, watching, clips)
     validating = [video for video in watching if video.id == original_id(video.id)]
-    if all((results / key / OUT_OF_FOLD).exists() for key in point.trainings.values()):
+    if out_of_fold:
         deciding += judged(videos, "train")
         watching += witnesses(videos, "train")
-        for name, key in point.trainings.items():
-            means[name] |= load_means(results / key / OUT_OF_FOLD)
+        for name, own in out_of_fold.items():
+            means[name] |= own
 
-    scoring = calibrate(point.weights, FaceTable.of_videos(deciding, means))
+    scoring = calibrate(weights, FaceTable.of_videos(deciding, means))
     scoring = with_spreads(
         scoring, predictor.scanner, [series[v.id] for v in validating if not v.fake and v.id in series]
     )
@@ -105,7 +120,7 @@ def build(
     if false_positives:
         reals = [Real(scores[v.id], v.dataset, v.still, v.id.partition(".")[2]) for v in watching if not v.fake]
         # A model that never learned from damaged pictures takes them all for fakes, and would be left with no recall.
-        if any(stream.learns_wear for stream in streams.values()):
+        if any(stream.learns_wear for stream in bundle.streams.values()):
             reals += _recompressed(predictor, [video for video in validating if not video.fake], clips, scoring)
         scored = [real for real in reals if not np.isnan(real.score)]
         scoring = replace(scoring, threshold=threshold_across(scored, false_positives))

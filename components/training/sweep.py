@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.code import code_digest
+from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest
 from reelgate.components.common.progress import say
@@ -16,7 +16,7 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
 from reelgate.components.training.grid import Training, inputs_of
-from reelgate.components.training.jobs import CODE, LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
+from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.training_set import gather
@@ -93,14 +93,14 @@ def make_jobs(
         sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage, v.periods) for v in videos), weights or {}
     )
     examples, jobs = {}, {}
-    for key, stream in {training.key: training.stream() for training in trainings}.items():
-        recipe = stream.recipe
+    for key, training in {training.key: training for training in trainings}.items():
+        recipe = (stream := training.stream()).recipe
         seen = stream.input, stream.blueprint.steps, stream.cacheable, recipe.folds, *recipe.twins.items()
         if seen not in examples:
             examples[seen] = gather(videos, stream, cache, weights or {})
         if examples[seen].usable:
-            folder = workspace.cache / "trials" / digest(key, data, seed, code_digest(*CODE))
-            jobs[key] = Job(stream, examples[seen], seed, folder)
+            folder = workspace.cache / "trials" / digest(key, data, seed, cache_version("trials"))
+            jobs[key] = Job(stream, examples[seen], seed, folder, versions=training.versions)
     return jobs
 
 

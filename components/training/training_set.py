@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache, weights: M
     whole = witnesses(videos, "train") if stream.recipe.folds else []
     cache.fill((video.id for video in [*val, *copies, *whole]), [stream.input])
     return Examples(
-        cache.folder(stream.input),
+        cache.crops(stream.input),
         read(train, stream, cache, sure=True),
         read(val, stream, cache),
         copies={example.id: example for example in read(copies, stream, cache, sure=True)},
@@ -58,7 +59,12 @@ def twin_shares(train: Sequence[Video], stream: Stream) -> dict[str, float]:
 
 def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool = False) -> list[Example]:
     """The videos in which a stream sees a face. With `sure`, only the units that surely show the label."""
-    examples = []
+    examples, arrays = [], dict[tuple[Any, ...], np.ndarray]()
+
+    def shared(array: np.ndarray) -> np.ndarray:
+        """Most videos have the same rows, faces and times, so a long list need not hold them again for each."""
+        return arrays.setdefault((array.dtype, array.shape, array.tobytes()), array)
+
     for v in sorted({video.id: video for video in videos}.values(), key=lambda video: video.id):
         try:
             clip = cache.clip(v.id, stream.input, pictures=False)
@@ -70,7 +76,7 @@ def read(videos: Iterable[Video], stream: Stream, cache: ClipCache, sure: bool =
         if sure and v.periods:
             units = units[_within(clip.times[units], v, stream.input.reach / (v.frame_rate or 1))]
         if len(first := units[:, 0]):
-            seen = units, clip.faces[first], clip.times[first]
+            seen = shared(units), shared(clip.faces[first]), shared(clip.times[first])
             examples.append(Example(v.id, v.fake, v.dataset, v.group, v.footage, *seen, v.still))
     return examples
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from reelgate.components.video import effects
-from reelgate.components.video.landmarks import USUAL, landmarks
+from reelgate.components.video.landmarks import USUAL, crop_landmarks
 
 # The right half of what a forgery replaces, from the top down, in the units of `USUAL`.
 OUTLINES = [
@@ -17,11 +17,13 @@ OUTLINES = [
 STRENGTHS = [0.25, 0.5, 0.75, 1, 1, 1]
 
 
-def self_blend(crop: np.ndarray, margin: float, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The real and the fake version of a crop."""
+def self_blend(
+    crop: np.ndarray, margin: float, random: Generator, landmarks: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The real and the fake version of a crop. Its landmarks are sought unless they are given."""
     face = len(crop) / margin
-    mask = _mask(crop, face, random)
-    # Either side may be the altered one, or any alteration would be taken for a forgery.
+    mask = _mask(crop, face, crop_landmarks(crop[None], margin)[0] if landmarks is None else landmarks, random)
+    # Either picture may be the altered one, or any alteration would be taken for a forgery.
     source, target = crop, crop
     if random.random() < 0.5:
         source = _altered(crop, random)
@@ -43,10 +45,9 @@ def _altered(crop: np.ndarray, random: Generator) -> np.ndarray:
     return effects.sharpened(crop, random.uniform(0.5, 2))
 
 
-def _mask(crop: np.ndarray, face: float, random: Generator) -> np.ndarray:
+def _mask(crop: np.ndarray, face: float, landmarks: np.ndarray, random: Generator) -> np.ndarray:
     """An outline, laid over the landmarks, and then deformed, eroded and feathered."""
-    box = len(crop) / 2 + face / 2 * np.array([-1, -1, 1, 1])
-    pose = np.linalg.lstsq(np.column_stack([USUAL, np.ones(5)]), landmarks(crop, box))[0]
+    pose = np.linalg.lstsq(np.column_stack([USUAL, np.ones(5)]), landmarks)[0]
     half = np.array(OUTLINES[random.integers(len(OUTLINES))])
     outline = np.concatenate([half, half[:0:-1] * (-1, 1)])
     outline = outline * random.uniform(0.85, 1.05) + random.normal(0, 0.02, outline.shape)

@@ -1,10 +1,10 @@
 """The one way from a file to the pictures that a model sees, in training, evaluation and service alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -37,6 +37,23 @@ class Clip:
     runs: np.ndarray  # which run of frames it is from
     sampled: int  # frames that were sampled, with a face or without
     broken: int = 0  # flow fields that were not finite, and were left out
+
+    @classmethod
+    def of(cls, record: Mapping[str, Any], pixels: np.ndarray | None) -> Self:
+        return cls(
+            pixels=np.zeros(0, np.uint8) if pixels is None else pixels,
+            faces=np.array(record["faces"], int),
+            times=np.array(record["times"]),
+            boxes=np.array(record["boxes"], np.float32).reshape(-1, 4),
+            runs=np.array(record["runs"], int),
+            sampled=record["sampled"],
+            broken=record["broken"],
+        )
+
+    def record(self) -> dict[str, Any]:
+        """All but the pixels, as JSON."""
+        rows = {name: getattr(self, name).tolist() for name in ROW_FACTS}
+        return rows | {"sampled": self.sampled, "broken": self.broken}
 
     def only(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in ("pixels", *ROW_FACTS)})

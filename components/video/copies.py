@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.files import digest
 from reelgate.components.video.autoencoder import reconstructed
 from reelgate.components.video.clips import Clip
@@ -11,7 +12,7 @@ from reelgate.components.video.inputs import Input
 from reelgate.components.video.twins import FORGERS, patched
 from reelgate.components.video.wear import Wear
 
-WORN = "worn"  # the real side of each stored twin. The twins are `PATCHED` and the kinds in `FORGERS`
+WORN = "worn"  # the real half of each stored twin. The twins are `PATCHED` and the kinds in `FORGERS`
 REBUILT, PATCHED = "rebuilt", "patched"  # a few crops as the autoencoder gives them, and worn twins of those
 REBUILT_CROPS = 2
 
@@ -22,6 +23,11 @@ def copy_id(content_id: str, kind: str) -> str:
 
 def original_id(any_id: str) -> str:
     return any_id.partition(".")[0]
+
+
+def stored_name(any_id: str) -> str:
+    """A copy's files carry the version of twins, so that a change to them costs no video its extraction."""
+    return any_id if any_id == original_id(any_id) else f"{any_id}.v{cache_version('twins')['twins']}"
 
 
 def altered(clip: Clip, spec: Input, any_id: str) -> Clip:

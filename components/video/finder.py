@@ -26,6 +26,7 @@ class Finder:
         self.cropped = cropped
         self.searches: list[list[Sighting]] = []
         self.known = mtcnn.NO_FACES
+        self.found_tight_crop = False
 
     def find(self, number: int, frame: np.ndarray) -> list[Sighting]:
         """The faces in a frame. Frames must come in order."""
@@ -43,7 +44,10 @@ class Finder:
             faces = mtcnn.search(frame, max(usual, PEER * sides(faces).min()) if quick else usual, faces)
             if not len(faces) and usual > SMALLEST_FACE:
                 faces = mtcnn.search(frame, max(SMALLEST_FACE, usual * CLOSER_LOOK))
-            self.known = faces = faces if len(faces) else _filling(frame)
+            if not len(faces):
+                faces = _tight_crop(frame)
+                self.found_tight_crop |= bool(len(faces))
+            self.known = faces
         elif len(faces) < len(self.known) or sides(faces).max(initial=0) < usual:
             faces = mtcnn.search(frame, usual, faces)
         if self.cropped:
@@ -51,10 +55,14 @@ class Finder:
         return faces
 
 
-def _filling(frame: np.ndarray) -> np.ndarray:
+def is_squarish(frame: np.ndarray) -> bool:
+    return max(frame.shape[:2]) <= SQUARISH * min(frame.shape[:2])
+
+
+def _tight_crop(frame: np.ndarray) -> np.ndarray:
     """The face of a crop so tight that a search misses it, because the face is larger than the picture."""
     height, width = frame.shape[:2]
-    if max(height, width) > SQUARISH * min(height, width) or min(height, width) < SMALLEST_FACE:
+    if not is_squarish(frame) or min(height, width) < SMALLEST_FACE:
         return mtcnn.NO_FACES
     return mtcnn.confirm(frame, np.array([squared(np.array([0.0, 0, width, height]), over) for over in OVERFLOWS]))
 

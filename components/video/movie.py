@@ -31,7 +31,7 @@ FORESEE_EVERY = 20_000  # packets
 class Movie(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        with self._open() as stream:
+        with self.open() as stream:
             context = stream.codec_context
             self.codec, self.size = context.codec.canonical_name, (context.width, context.height)
             self.aspect = float(stream.sample_aspect_ratio or 1)
@@ -58,7 +58,7 @@ class Movie(Source):
         # Some streams mark frames as keys that decoding cannot start from. At the first frame that goes
         # missing, the rest are decoded from the very start, and any that are missing then are damaged.
         for jumping in (True, False) if self.indexed and len(self.key_packets) > 1 else (False,):
-            with self._open() as stream:
+            with self.open() as stream:
                 decoded = (
                     self._decode_some(stream, [*left], jumping) if self.indexed else enumerate(_decode_all(stream))
                 )
@@ -80,7 +80,7 @@ class Movie(Source):
         self.notes = self.notes or ["some frames are damaged"]
 
     @contextmanager
-    def _open(self) -> Iterator[VideoStream]:
+    def open(self) -> Iterator[VideoStream]:
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
         try:
             # The prefix keeps a name like "http:a.mp4" from being read as an address.
@@ -140,7 +140,7 @@ class Movie(Source):
         self.check_length(frames * min(self.step, 1 / 24), frames)
 
     def _decoded_times(self) -> np.ndarray:
-        with self._open() as stream:
+        with self.open() as stream:
             times = np.array([np.nan if f.time is None else f.time for f in _decode_all(stream)])
             # AVI stamps frames in decoding order.
             return np.sort(times) if stream.container.format.name == "avi" else times

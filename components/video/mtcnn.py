@@ -41,10 +41,10 @@ def _run(stage: int, pictures: np.ndarray) -> list[np.ndarray]:
     return [output.numpy() for output in (*places, probabilities[:, 1])]
 
 
-def landmarks(patch: np.ndarray) -> np.ndarray | None:
-    """Five points in a 48-pixel picture of a face, as shares of its side. None if it shows no face."""
-    _, points, (score,) = _run(2, patch[None])
-    return points.reshape(2, 5).T if score > 0.5 else None
+def landmarks(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Five points in each 48-pixel picture of a face, as shares of its side, and whether it shows a face."""
+    _, points, scores = _run(2, patches)
+    return points.reshape(-1, 2, 5).transpose(0, 2, 1), scores > 0.5
 
 
 def search(frame: np.ndarray, smallest: float, known: np.ndarray = NO_FACES) -> np.ndarray:

@@ -17,14 +17,22 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF")
 STRIP = 256  # rows that are converted at once, so that a huge picture is in memory only once
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
-# Our own limit applies, with a message of its own.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def _open(file: Path | IO[bytes]) -> ImageFile.ImageFile:
+    with _no_size_warning():
+        return Image.open(file, formats=FORMATS)
+
+
+def _no_size_warning() -> warnings.catch_warnings:
+    """Our own limit applies, with a message of its own."""
+    return warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
 
 
 def picture_kind(path: Path) -> str | None:
     """still, animation, or None for a file that is no picture. Further pages and views do not make an animation."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with _open(path) as image:
             moving = image.format in ("PNG", "WEBP", "AVIF") and getattr(image, "is_animated", False)
             return "animation" if moving else "still"
     except Image.DecompressionBombError:
@@ -36,7 +44,7 @@ def picture_kind(path: Path) -> str | None:
 @contextmanager
 def opened(source: Source, file: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        with _open(file) as image:
             source.check_pixels(*image.size, MAX_STILL_PIXELS if image.format in ("JPEG", "MPO", "PNG") else MAX_PIXELS)
             yield image
     except Image.DecompressionBombError:
@@ -53,7 +61,8 @@ def shrinkage(image: Image.Image) -> int:
 def shown(image: Image.Image) -> np.ndarray:
     if shrinkage(image) > 1:
         image.draft(None, (image.width // 2, image.height // 2))  # a JPEG can be decoded at that size
-    image.load()
+    with _no_size_warning():
+        image.load()
     shrink = shrinkage(image)
     whole = Image.new("RGB", (-(-image.width // shrink), -(-image.height // shrink)))
     for top in range(0, image.height, STRIP):

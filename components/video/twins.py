@@ -15,7 +15,7 @@ FAINT = 0.3  # the share of blobs that are blended in at half strength
 WHOLE = 0.4  # the share of reconstructions that replace the whole crop, as a generated head does
 
 
-def blob(crop: np.ndarray, margin: float, random: Generator) -> Pair:
+def blob(crop: np.ndarray, margin: float, random: Generator, _landmarks: np.ndarray | None = None) -> Pair:
     """A softened, recoloured and shifted copy, blended in through a disc. It stands for a pasted face."""
     face = len(crop) / margin
     if random.random() < 0.6:
@@ -37,13 +37,16 @@ def patched(crop: np.ndarray, reconstruction: np.ndarray, margin: float, random:
     return cv2.blendLinear(reconstruction, crop, mask, 1 - mask)
 
 
-FORGERS: dict[str, Callable[[np.ndarray, float, Generator], Pair]] = {"blob": blob, "blend": self_blend}
+FORGERS: dict[str, Callable[..., Pair]] = {"blob": blob, "blend": self_blend}
 
 
-def forge(kind: str, crops: np.ndarray, margin: float, random: Generator) -> Pair:
+def forge(kind: str, crops: np.ndarray, margin: float, random: Generator, landmarks: np.ndarray | None = None) -> Pair:
     """Every crop of a sequence gets the same forgery, so that it adds no flicker."""
-    seed = random.integers(2**63)
-    real, fake = zip(*(FORGERS[kind](crop, margin, np.random.default_rng(seed)) for crop in crops), strict=True)
+    seed, known = random.integers(2**63), [None] * len(crops) if landmarks is None else landmarks
+    pairs = (
+        FORGERS[kind](crop, margin, np.random.default_rng(seed), own) for crop, own in zip(crops, known, strict=True)
+    )
+    real, fake = zip(*pairs, strict=True)
     return np.stack(real), np.stack(fake)
 
 

@@ -149,6 +149,6 @@ def test_doctor_finds_a_request_that_no_node_can_meet(team):
 
 def test_a_purge_reaches_the_clips_in_the_remote(team):
     content_id = Store(team.workspace).current()[0].id
-    assert list((team.folder / "s3").rglob(f"{content_id}.npy"))
+    assert list((team.folder / "s3").rglob(f"{content_id}.safetensors"))
     reelgate("-C", team.workspace.root, "data", "purge", content_id, "--yes", **team.variables)
     assert not list((team.folder / "s3").rglob(f"{content_id}*"))

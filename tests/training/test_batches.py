@@ -6,11 +6,12 @@ import pytest
 
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.mix import chances, twinned
-from reelgate.components.training.batches import load_batch
+from reelgate.components.training.batches import Batches, Step
 from reelgate.components.training.examples import Example, Examples
-from reelgate.components.training.sampler import Couple, Draw, Sampler
+from reelgate.components.training.sampler import Draw, Pair, Sampler
 from reelgate.components.training.training_set import _sure_rows, read, twin_shares
 from reelgate.components.video.clips import Clip
+from reelgate.components.video.crop_file import Crops, add_crops, packed
 from tests.helpers import talking, tiny
 
 
@@ -26,15 +27,21 @@ def sampler(train, weights=None, **recipe):
     return Sampler(Examples(None, train, [], twinned=twinned(train), twins=twins, weights=weights or {}), stream)
 
 
-def couples(train, **options):
-    return [couple for batch in sampler(train, **options).epoch(np.random.default_rng(0)) for couple in batch]
+def batch_of(pairs, frames, stream, folder):
+    crops = Crops(folder, stream.input)
+    add_crops(crops.file("a"), {stream.input: packed(frames)})
+    return Batches(crops, stream, 0)[Step(0, list(enumerate(pairs)))]
+
+
+def drawn_pairs(train, **options):
+    return [pair for batch in sampler(train, **options).epoch(np.random.default_rng(0)) for pair in batch]
 
 
 @pytest.mark.parametrize(("weights", "big"), [({}, 3 / 4), ({"small": 3}, 1 / 2)])
 def test_classes_are_drawn_equally_and_datasets_by_the_root_of_their_size(weights, big):
     sizes = {("big", True): 90, ("big", False): 36, ("small", True): 10, ("small", False): 4}
     examples = [example(f"{d}{fake}{n}", fake, d) for (d, fake), size in sizes.items() for n in range(size)]
-    drawn = Counter((e.dataset, e.fake) for couple in couples(examples, weights=weights) for e, _ in couple[:2])
+    drawn = Counter((e.dataset, e.fake) for pair in drawn_pairs(examples, weights=weights) for e, _ in pair[:2])
     expected = [big / 2, big / 2, (1 - big) / 2, (1 - big) / 2]
     assert [drawn[kind] / drawn.total() for kind in sizes] == pytest.approx(expected, abs=0.02)
     assert sampler(examples, weights).dataset_shares() == pytest.approx({"big": big, "small": 1 - big})
@@ -62,9 +69,9 @@ def test_real_footage_is_twinned_unless_another_dataset_brings_its_fakes(sizes, 
 
 def test_a_dataset_of_real_footage_meets_only_its_own_twins_even_if_the_recipe_has_none():
     mixed = [example(f"{n}{fake}", fake) for n in range(4) for fake in (False, True)]
-    drawn = couples([*mixed, *(example(f"p{n}", False, "portraits", still=True) for n in range(64))])
-    portraits = [couple for couple in drawn if couple.real.example.dataset == "portraits"]
-    assert {(couple.fake, couple.twin) for couple in portraits} == {(None, "blob")}
+    drawn = drawn_pairs([*mixed, *(example(f"p{n}", False, "portraits", still=True) for n in range(64))])
+    portraits = [pair for pair in drawn if pair.real.example.dataset == "portraits"]
+    assert {(pair.fake, pair.twin) for pair in portraits} == {(None, "blob")}
     assert len(portraits) / len(drawn) == pytest.approx(1 / 3 * 4 / (4 + 2), abs=0.02)  # 64 stills count as 16 videos
 
 
@@ -73,8 +80,8 @@ def test_a_pair_is_one_moment_of_one_footage_and_lone_reals_are_still_drawn():
     examples = [
         example(f"{n}{fake}", fake, footage=f"f{n}", first=3 * fake) for n in range(3) for fake in (False, True)
     ]
-    drawn = couples([*examples, example("lone", False)], pairs=True)
-    pairs = [couple for couple in drawn if couple.real.example.id != "lone"]
+    drawn = drawn_pairs([*examples, example("lone", False)], pairs=True)
+    pairs = [pair for pair in drawn if pair.real.example.id != "lone"]
     for real, fake, paired, _ in pairs:
         assert paired
         assert (real.example.footage, real.rows[0]) == (fake.example.footage, fake.rows[0] + 3)
@@ -84,26 +91,25 @@ def test_a_pair_is_one_moment_of_one_footage_and_lone_reals_are_still_drawn():
 def test_the_asked_share_of_fakes_is_self_blended_and_all_where_there_are_no_others():
     reals = [example(f"r{n}", False) for n in range(5)]
     for examples, share in (([*reals, example("f", True)], 0.3), (reals, 1)):
-        assert np.mean([couple.fake is None for couple in couples(examples, blend=0.3)]) == pytest.approx(
+        assert np.mean([pair.fake is None for pair in drawn_pairs(examples, blend=0.3)]) == pytest.approx(
             share, abs=0.06
         )
 
 
 @pytest.mark.parametrize("paired", [False, True])
 def test_only_a_pair_shares_its_augmentation(tmp_path, paired):
-    np.save(tmp_path / "a.npy", np.stack(talking(1, 1) * 2))
     draw = Draw(example("a", False), np.array([0, 1]))
-    stream = tiny("cnn", training={"augment": {"zoom": 0.2}})[1][0].stream()
-    real, fake = load_batch([Couple(draw, draw, paired)], tmp_path, stream, np.random.default_rng(0))
+    stream = tiny("cnn", size=160, training={"augment": {"zoom": 0.2}})[1][0].stream()
+    real, fake = batch_of([Pair(draw, draw, paired)], talking(1, 1) * 2, stream, tmp_path)
     assert np.array_equal(real[0], real[1])
     assert np.array_equal(real, fake) == paired
 
 
 def test_a_still_and_its_twin_are_worn_alike_whatever_the_recipe(tmp_path):
-    np.save(tmp_path / "a.npy", frames := np.stack(talking(1, 1)))
-    couple = Couple(Draw(example("a", False, still=True), np.array([0])), None, True, "blob")
-    stream = tiny("durall")[1][0].stream()
-    batch = load_batch([couple] * 40, tmp_path, stream, np.random.default_rng(0)).astype(int)
+    frames = np.stack(talking(1, 1))
+    pair = Pair(Draw(example("a", False, still=True), np.array([0])), None, True, "blob")
+    stream = tiny("durall", size=160)[1][0].stream()
+    batch = batch_of([pair] * 40, frames, stream, tmp_path).astype(int)
     real, fake = batch[::2, 0], batch[1::2, 0]
     assert 0.5 < np.mean([(picture != frames[0]).any() for picture in real]) < 0.9
     assert np.abs(real - fake)[:, :16, :16].mean() < 1 < np.abs(real - frames)[:, :16, :16].mean()

@@ -15,9 +15,10 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
+from reelgate.components.training.batches import Batches, Step
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import LEARNED
-from reelgate.components.training.loader import LEAST_CORES, Batches, Loader, Step
+from reelgate.components.training.loader import LEAST_CORES, Loader
 from reelgate.components.training.loop import train
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs, run_sweep
@@ -62,7 +63,7 @@ def test_a_capsule_network_trains_on_real_videos_alone_and_resumes_with_the_same
     assert (list(bundle.streams), bundle.methods) == (["spatial"], [])
     (whole,) = jobs.values()
     stand_in = next(example for example in whole.examples.val if example.fake)
-    blended, real = (np.load(whole.source / f"{name}.npy") for name in (stand_in.id, f"{stand_in.id[:32]}.worn"))
+    blended, real = (whole.examples.crops.read(name) for name in (stand_in.id, f"{stand_in.id[:32]}.worn"))
     assert (blended != real).any(axis=(1, 2, 3)).all()
     job = replace(whole, folder=tmp_path / "again")
     train(job, until=1)
@@ -88,7 +89,8 @@ def test_averaged_weights_are_the_mean_over_the_second_half_and_survive_a_stop(s
 
 def test_loader_processes_make_the_batches_that_the_training_would_make_itself(small):
     (job,) = make_jobs(*small, tiny("self-blend", training={"draws": 4})[1], 0).values()
-    steps = [Step(*step) for step in enumerate(Sampler(job.examples, job.stream).epoch(np.random.default_rng(0)))]
+    epoch = Sampler(job.examples, job.stream).epoch(np.random.default_rng(0))
+    steps = [Step(number, list(enumerate(pairs))) for number, pairs in enumerate(epoch)]
     here, there = (Loader(Batches(job.source, job.stream, 0), CPU, cores) for cores in (1, LEAST_CORES))
     for part in (steps, steps[1:]):
         assert torch.equal(torch.stack(list(here(part))), torch.stack(list(there(part))))

@@ -35,7 +35,7 @@ def test_alignment_levels_a_tilted_face(samples):
     box = mtcnn.search(tilted, 40)[0, :4]
 
     def tilt(picture):
-        left, right = landmarks(picture, np.array([24, 24, 104, 104]))[:2]
+        left, right = landmarks([picture], np.array([24, 24, 104, 104]))[0, :2]
         return abs(np.degrees(np.arctan2(*(right - left)[::-1])))
 
     assert tilt(aligned(tilted, box, 1.6, 128)) < 5 < 12 < tilt(cut(tilted, squared(box, 1.6), 128))

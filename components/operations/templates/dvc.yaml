@@ -1,13 +1,14 @@
 # The pipeline. `reelgate retrain` runs it under Prefect; `dvc repro` gives the same files.
 #
-# `plan` turns params.yaml and the installed code into one small file for each later stage, so a change reruns
-# only the stages that it affects. The manifest names each video by its content, and stands for the videos here.
+# `plan` turns the settings and the versions of reelgate's caches into one small file for each later stage, so a change
+# reruns only the stages that it affects. The manifest names each video by its content, and stands for the videos here.
 stages:
   plan:
     desc: Resolve the settings
     cmd: python -m reelgate.flows.stages plan
     deps:
       - params.yaml
+      - expectations.yaml
       - .reelgate/code/components
       - .reelgate/code/flows
     outs:
