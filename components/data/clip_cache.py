@@ -174,7 +174,7 @@ def _extract(workspace: WorkspaceDir, job: Job) -> None:
     try:
         footage = _original(cache, original_id(any_id), inputs)
     except UnreadableError as error:
-        records = {spec: {"problem": error.cause} for spec in inputs}
+        records: dict[Input, Any] = {spec: {"problem": error.cause} for spec in inputs}
     else:
         records, files = {}, defaultdict[Path, dict[Input, Packed]](dict)
         for spec, original in footage.clips.items():

@@ -16,8 +16,7 @@ from reelgate.components.common.compute import best_device
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import digest, file_hash, read_json, write_json
 from reelgate.components.common.workspace import CARD, PROBE, PROBE_ANSWER, WEIGHTS
-from reelgate.components.detectors.catalogue import CATALOGUE
-from reelgate.components.detectors.versions import detector_versions
+from reelgate.components.detectors.versions import model_versions
 from reelgate.components.inference.bundle import AS_IT_WAS_MADE
 from reelgate.components.inference.predictor import NOT_A_NUMBER, Predictor
 from reelgate.components.video.drawing import Person, Scene, write_video
@@ -53,9 +52,7 @@ def scoring_key(folder: Path) -> str:
     libraries = [library.__version__ for library in (av, cv2, np, PIL, torch)] + [
         version(n) for n in ("timm", "facenet-pytorch")
     ]
-    card = read_json(folder / CARD)
-    known = CATALOGUE.get(card["detector"])  # an imported model has no detector of ours
-    versions = cache_version("scores"), detector_versions(known, card["settings"]) if known else {}
+    versions = cache_version("scores"), model_versions(read_json(folder / CARD))
     return digest(file_hash(folder / CARD), file_hash(folder / WEIGHTS), versions, libraries, best_device().type)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.files import digest, read_cached, write_json
+from reelgate.components.common.plugins import DETECTORS, ELSEWHERE, FOLDER
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data.findings import AUDIT_VERSION
 from reelgate.components.data.store import Store
@@ -63,7 +64,8 @@ def cached_plan(workspace: WorkspaceDir, params: Params) -> Plan:
     # A GPU's driver may be found through this variable. Importing OpenCV adds its own folder to it.
     libraries = [part for part in os.environ.get("LD_LIBRARY_PATH", "").split(":") if part and "cv2" not in part]
     machine = __file__, sys.prefix, gpus, libraries, os.environ.get("CUDA_VISIBLE_DEVICES")
-    plugins = sorted(map(str, workspace.root.glob("plugins/**/*.py")))
+    folders = filter(None, [workspace.root / FOLDER, os.environ.get(ELSEWHERE)])
+    plugins = sorted(str(file) for folder in folders for file in Path(folder).glob("*.py"))
     key = digest(params.model_dump(mode="json"), machine, plugins)
     if (known := read_cached(file)) and known["key"] == key and known["files"] == _stamps(known["files"]):
         return known["plan"]
@@ -75,10 +77,10 @@ def cached_plan(workspace: WorkspaceDir, params: Params) -> Plan:
 def _files_behind(plan: Plan) -> Iterator[str]:
     """The installed packages, our own source and that of plug-ins, and the folders of trunks."""
     yield sysconfig.get_path("purelib")
-    packages = {"reelgate", *(point.module.partition(".")[0] for point in entry_points(group="reelgate.detectors"))}
+    packages = {"reelgate", *(point.module.partition(".")[0] for point in entry_points(group=DETECTORS))}
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in packages and module.__file__:
-            yield module.__file__
+        if name.partition(".")[0] in packages and (file := getattr(module, "__file__", None)):
+            yield file
     for training in plan["sweep"]["trainings"]:
         if (trunk := training["record"]["blueprint"]["trunk"]) and trunk["contents"]:
             yield from map(str, [trunk["source"], *Path(trunk["source"]).iterdir()])

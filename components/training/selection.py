@@ -23,6 +23,7 @@ from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.calibration import calibrate, weigh, with_spreads
 from reelgate.components.training.face_table import FaceTable
 from reelgate.components.training.grid import Point, Training
+from reelgate.components.training.imported_members import seen_by
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Means, load_means
 from reelgate.components.training.thresholds import Real, threshold_across
 from reelgate.components.training.validation_set import judged, witnesses
@@ -86,7 +87,8 @@ def build(
     by_key = {training.key: training for training in trainings}
     streams = {name: by_key[key].stream() for name, key in point.trainings.items()}
     networks = {name: trained_network(streams[name], results / key) for name, key in point.trainings.items()}
-    bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, ties_of(videos), methods_in(videos))
+    seen = sorted({*ties_of(videos), *seen_by(streams, clips.workspace)})
+    bundle = Bundle(point.detector, streams, networks, Scoring({}), point.settings, seen, methods_in(videos))
     files = {name: results / key / OUT_OF_FOLD for name, key in point.trainings.items()}
     out_of_fold = (
         {name: load_means(file) for name, file in files.items()} if all(map(Path.exists, files.values())) else None

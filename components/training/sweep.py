@@ -16,6 +16,7 @@ from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
 from reelgate.components.training.grid import Training, inputs_of
+from reelgate.components.training.imported_members import adopt
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.sampler import Sampler
@@ -47,7 +48,8 @@ def run_sweep(
 ) -> list[Trial]:
     """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
     jobs = make_jobs(workspace, videos, trainings, seed, settings, weights)
-    if not jobs:
+    imported = {training.key: stream for training in trainings if (stream := training.stream()).imported}
+    if not jobs and not imported:
         raise ReelgateError(why_untrainable(trainings))
     names = {training.key: training.name for training in trainings}
     _say_shares(jobs, trainings)
@@ -67,7 +69,10 @@ def run_sweep(
         trial = Trial(key := training.key, training.name, training.stream_name, "no data", [])
         if key in jobs:
             trial = replace(trial, folder=jobs[key].folder.name)
-        if key in stopped:
+        if key in imported:
+            adopt(imported[key], videos, ClipCache(workspace, settings), results / key)
+            trial = replace(trial, status="trained")
+        elif key in stopped:
             trial = replace(trial, status="stopped", curve=jobs[key].curve[: halfway[key]])
         elif key in jobs:
             trial = replace(trial, status="trained", curve=jobs[key].curve, kept=jobs[key].kept(jobs[key].curve))
@@ -95,6 +100,8 @@ def make_jobs(
     examples, jobs = {}, {}
     for key, training in {training.key: training for training in trainings}.items():
         recipe = (stream := training.stream()).recipe
+        if stream.imported:
+            continue
         seen = stream.input, stream.blueprint.steps, stream.cacheable, recipe.folds, *recipe.twins.items()
         if seen not in examples:
             examples[seen] = gather(videos, stream, cache, weights or {})

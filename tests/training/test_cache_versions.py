@@ -8,7 +8,8 @@ import pytest
 from reelgate.components.common.cache_versions import CACHES
 from reelgate.components.common.files import write_json
 from reelgate.components.common.workspace import CARD, WEIGHTS
-from reelgate.components.detectors import catalogue, versions
+from reelgate.components.detectors.catalogue import CATALOGUE
+from reelgate.components.detectors.versions import detector_versions
 from reelgate.components.inference import probe
 from reelgate.components.layers.trunks import TrunkSpec
 from reelgate.components.settings.params import ParamsFile
@@ -42,16 +43,14 @@ def test_a_detectors_version_renews_its_own_features_trials_and_scores(small, tm
     (tmp_path / WEIGHTS).touch()
 
     def keys():
-        training = expand(catalogue.CATALOGUE["capsule"], "quick", TINY["capsule"])[1][0]
+        training = expand(CATALOGUE["capsule"], "quick", TINY["capsule"])[1][0]
         (job,) = make_jobs(*small, [training], 0).values()
         return job.examples.crops.folder, feature_folder(job), job.folder, probe.scoring_key(tmp_path)
 
-    before, detectors = keys(), dict(catalogue.CATALOGUE)
-    detectors[raised] = replace(detectors[raised], version="2")
-    for module in (catalogue, versions, probe):
-        monkeypatch.setattr(module, "CATALOGUE", detectors)
+    before = keys()
+    monkeypatch.setattr(f"reelgate.components.detectors.{raised}.DETECTOR", replace(CATALOGUE[raised], version="2"))
     assert [old != new for old, new in zip(before, keys(), strict=True)] == [False, renewed, renewed, renewed]
-    assert versions.detector_versions(detectors["ensemble"], {"members": f"durall+{raised}"}) == {raised: "2"}
+    assert detector_versions(CATALOGUE["ensemble"], {"members": f"durall+{raised}"}) == {raised: "2"}
 
 
 def test_a_known_plan_needs_no_torch_and_follows_the_settings_and_a_trunks_folder(workspace, tmp_path):
