@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+import reelgate
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
@@ -73,3 +75,29 @@ def test_a_workspace_and_a_registry_of_format_1_open_whole(workspace, drawn):
     (registry.folder("v1") / "scores.csv").write_text("changed")
     with pytest.raises(ReelgateError, match="v1 is damaged"):
         registry.checked("v1")
+
+
+def within(then, now):
+    """Whether today's answer has all that the earlier one had."""
+    if isinstance(then, dict):
+        return all(name in now and within(value, now[name]) for name, value in then.items())
+    if isinstance(then, list):
+        return len(then) == len(now) and all(map(within, then, now))
+    return now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then)
+
+
+def test_a_whole_workspace_of_format_2_opens_and_scores_the_same(tmp_path):
+    """Release 0.1.0 trained a model on 30 drawn videos there, and answers.json is what its commands then printed."""
+    with tarfile.open(ROOT / "tests/stored/workspace-2.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    then, workspace = json.loads((tmp_path / "answers.json").read_text()), reelgate.Workspace(tmp_path)
+
+    assert within(then["models"], reelgate_json("-C", tmp_path, "models"))
+    assert within(then["history"], workspace.history())
+    assert within(then["dataset"], workspace.show("first"))
+    assert workspace.versions().to_dict("records") == then["versions"]
+    evaluation = workspace.evaluate(on="first")
+    assert evaluation.auc == then["auc"]
+    assert evaluation.scores.set_index("id")["score"].to_dict() == pytest.approx(then["scores"], abs=2e-3)
+    video = next(tmp_path.glob(f"data/videos/*/{next(iter(then['scores']))}"))
+    assert within({name: then["prediction"][name] for name in ("verdict", "score", "model")}, workspace.predict(video))
