@@ -25,7 +25,7 @@ class AuditTables:
         self, videos: Sequence[Video], everything: Sequence[Video], frames: pd.DataFrame, contents: pd.DataFrame
     ) -> None:
         """Rows are numbered like `videos`. The extra columns of the other datasets are there too, but empty."""
-        table = pd.DataFrame({name: [getattr(v, name).casefold() or None for v in videos] for name in TEXT_COLUMNS})
+        table = pd.DataFrame({n: [getattr(v, n).casefold() or None for v in videos] for n in TEXT_COLUMNS}, dtype="str")
         table = table.assign(**{name: [getattr(video, name) for video in videos] for name in NUMBER_COLUMNS})
         table = table.join(contents.set_index("id")[["face_found", "broken_flow"]], on="id")
         extras = {text: _extra_columns(text) for text in {video.extra for video in everything}}
@@ -36,11 +36,11 @@ class AuditTables:
         self.videos, self._frames = table, frames
 
     def is_about_frames(self, kwargs: dict[str, Any]) -> bool:
-        return not _words_in(kwargs).isdisjoint(self._frames.columns.drop("id"))
+        return not _columns_in(kwargs).isdisjoint(self._frames.columns.drop("id"))
 
     def frames(self, kwargs: Sequence[dict[str, Any]]) -> pd.DataFrame:
         """Each with the columns of its video that these kwargs name."""
-        named = [name for name in self.videos if name in {"id", *_words_in(kwargs)}]
+        named = [name for name in self.videos if name in {"id"}.union(*map(_columns_in, kwargs))]
         return self._frames.merge(self.videos[named].rename_axis(VIDEO_ROW).reset_index(), on="id")
 
     def adapt(self, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -80,8 +80,9 @@ def _column_name(heading: str) -> str:
     return re.sub(r"\W+", "_", heading.casefold()).strip("_")
 
 
-def _words_in(kwargs: Any) -> set[str]:
-    return set(re.findall(r"\w+", json.dumps(kwargs, ensure_ascii=False)))
+def _columns_in(kwargs: dict[str, Any]) -> set[str]:
+    """And the other words of a row condition, which does no harm."""
+    return set(re.findall(r"\w+", str([kwargs.get(key) for key in (*COLUMN_KWARGS, "row_condition")])))
 
 
 def _as_number(text: str) -> float | str:

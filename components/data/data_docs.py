@@ -22,6 +22,9 @@ def write_data_docs(context: Any, folder: Path) -> None:
     for key in (store := context.validation_results_store).list_keys():
         for result in (validation := store.get(key)).results:
             result.result = _escaped(result.result)
+            # Its page fails on the result of an expectation about distinct values, which has a count but no share.
+            if "unexpected_count" in (found := result.result) and "unexpected_percent" not in found:
+                result.result = {"observed_value": found.get("partial_unexpected_list")}
         store.set(key, validation)
     site = {
         "class_name": "SiteBuilder",

@@ -27,7 +27,7 @@ class Outcome:
     expectation: Expectation
     description: str
     success: bool
-    observed: Any  # by an expectation on a whole column, such as its mean
+    observed: Any  # by an expectation on a whole column, such as its mean or its unexpected values
     failing: Mapping[int, float]  # for each video that has unexpected rows, their share of its rows
     checked_nothing: bool  # Great Expectations skips empty cells, so a column of them passes
 
@@ -87,7 +87,7 @@ def _check_that_it_ran(number: int, expectation: Expectation, result: Any, table
                 f"{place_of(number)} cannot be checked: {first_line(Exception(info['exception_message']))}. "
                 "Check its kwargs, and that a column which is compared with numbers holds only numbers."
             )
-    if expectation.action == "set_aside" and "unexpected_count" not in result.result:
+    if expectation.action == "set_aside" and "unexpected_index_list" not in result.result:
         raise ReelgateError(
             f"{place_of(number)}: {expectation.type} judges all videos together, so it cannot set any aside. "
             "Give it the action warn or stop."
@@ -104,7 +104,7 @@ def _outcome(expectation: Expectation, result: Any, videos: pd.Series) -> Outcom
         expectation,
         config.description or f"expected {expectation.type.removeprefix('expect_')}({kwargs})",
         bool(result.success),
-        found.get("observed_value"),
+        found.get("partial_unexpected_list") or found.get("observed_value"),
         shares[shares > 0].to_dict(),
         checked_nothing="element_count" in found and found["element_count"] == (found.get("missing_count") or 0),
     )

@@ -39,6 +39,13 @@ class Expectation(Strict):
     notes: str | list[str] | None = None
     id: str | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _action_in_its_place(cls, values: Any) -> Any:
+        if isinstance(values, dict) and "action" in values:
+            raise ValueError(f"the action belongs under meta. Write 'meta: {{action: {values['action']}}}'.")
+        return values
+
     @field_validator("type")
     @classmethod
     def _class_name_too(cls, name: str) -> str:

@@ -59,7 +59,9 @@ def test_numbers_conditions_whole_columns_and_empty_ones(tmp_path):
         expect("column_values_to_not_match_regex", column="path", regex="REAL5"),
         expect("column_values_to_be_between", column="face_size", min_value=50, row_condition='label == "Real"'),
         expect("column_mean_to_be_between", column="take", max_value=5),
-        expect("column_values_to_be_in_set", column="licence", value_set=["own"]),
+        expect("column_distinct_values_to_be_in_set", column="label", value_set=["real"]),
+        expect("column_values_to_be_in_set", "set_aside", column="licence", value_set=["own"]),
+        expect("column_values_to_be_null", "set_aside", column="take", row_condition="take > 99"),
         measured=measures(VIDEOS, face_size=45),
         videos=[*VIDEOS, holdout],
     )
@@ -69,7 +71,8 @@ def test_numbers_conditions_whole_columns_and_empty_ones(tmp_path):
         "Not met by 1 video (/real5)",
         "Not met by 1 video (/real0)",
         "Found 5.5",
-        "Not checked, since no video has a value that it applies to",
+        "Found ['fake']",
+        *["Not checked, since no video has a value that it applies to"] * 2,
     ]
 
 
@@ -102,12 +105,16 @@ BETWEEN = "column_values_to_be_between"
         (expect(BETWEEN, column="camera", min_value=1), "no column 'camera'. Did you mean 'camera_model'"),
         (expect(BETWEEN, "stopp", column="take", min_value=1), "unknown action 'stopp'. Did you mean 'stop'"),
         (expect(BETWEEN, None, column="take", min_value=1), "it has no action"),
+        (expect(BETWEEN) | {"action": "stop"}, "belongs under meta"),
         (expect(BETWEEN, column="take", min_valeu=1), "Did you mean 'min_value'"),
         (expect(BETWEEN, min_value=1), "column field required"),
         (expect(BETWEEN, column="take", min_value={"$PARAMETER": "min_face"}), "Did you mean 'min_face_size'"),
         (expect(BETWEEN, column="camera_model", min_value=1), "holds only numbers"),
         (expect(BETWEEN, column="take", min_value=1, row_condition="lable == 'real'"), "Did you mean 'label'"),
-        (expect("column_mean_to_be_between", "set_aside", column="take", min_value=1), "cannot set any aside"),
+        (
+            expect("column_distinct_values_to_be_in_set", "set_aside", column="take", value_set=[1]),
+            "cannot set any aside",
+        ),
         (expect(BETWEEN) | {"meta": {"action": "set_aside", "name": "unreadable"}}, "cannot be named"),
     ],
 )
