@@ -22,6 +22,7 @@ MODULES = {
     "growth": "sweeps",
     "scale": "sweeps",
     "audit": "audit",
+    "storage": "storage",
     "finder": "accuracy",
     "accuracy": "accuracy",
     "default": "default",

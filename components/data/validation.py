@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.files import digest, file_hash, read_cached, write_json
 from reelgate.components.common.lock import locked
 from reelgate.components.common.workspace import WorkspaceDir
@@ -29,7 +30,8 @@ def validate_dataset(
     with locked(workspace, "data validate", wait):
         videos, report = of_dataset(everything := store.current(), name), page(workspace, name)
         store.mend(everything)
-        key = digest(AUDIT_VERSION, file_hash(workspace.manifest), settings.model_dump(), suite.model_dump(mode="json"))
+        inputs = file_hash(workspace.manifest), settings.model_dump(), suite.model_dump(mode="json")
+        key = digest(AUDIT_VERSION, cache_version("clips"), inputs)
         last, stored = (read_cached(report.with_name(file)) for file in (RESULT, FINDINGS))
         if last and last["key"] == key and stored is not None and report.exists():
             findings = [Finding(**finding) for finding in stored]

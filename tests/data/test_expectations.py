@@ -49,7 +49,7 @@ def test_each_action_on_an_extra_column_and_only_training_videos_are_set_aside(t
     assert ("&lt;b&gt;gopro" in page, "<b>gopro" in page) == (True, False)
 
 
-def test_numbers_conditions_whole_columns_and_empty_ones(tmp_path):
+def test_numbers_conditions_whole_columns_and_empty_ones(tmp_path, caplog):
     holdout = replace(VIDEOS[0], id="h", keys="", dataset="h", role="holdout", split="test", extra='{"licence": "own"}')
     result = audited(
         tmp_path,
@@ -74,6 +74,7 @@ def test_numbers_conditions_whole_columns_and_empty_ones(tmp_path):
         "Found ['fake']",
         *["Not checked, since no video has a value that it applies to"] * 2,
     ]
+    assert "Traceback" not in caplog.text
 
 
 def test_a_video_is_set_aside_when_over_half_of_its_frames_fail(tmp_path):
@@ -163,3 +164,10 @@ def test_validating_again_loads_no_heavy_library_until_something_changes(store, 
     assert again.stdout == f"{stopped} set()\n"
     add(store, "a", drawn, include=["*/00[01].mp4"])
     assert validate() == first
+
+
+def test_the_manuals_examples_run(tmp_path):
+    example = (ROOT / "docs/audit.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    (tmp_path / SUITE_FILE).write_text(DEFAULT_SUITE.read_text() + example)
+    videos = [replace(v, dataset="uploads", seconds=1 + n, extra='{"licence": "own"}') for n, v in enumerate(VIDEOS)]
+    assert kinds(audit(videos, measures(videos), tmp_path)) == {"too-short": False}
