@@ -38,7 +38,8 @@ def idra_weights(votes: Tensor, iterations: int) -> Tensor:
     directions = normalize(votes, dim=-1)
     cosines = directions @ directions.transpose(-1, -2)
     benchmark = cosines.sum(dim=-1).argmax(dim=-1)
-    weights = cosines.take_along_dim(benchmark[..., None, None], dim=2).squeeze(2).softmax(dim=-1)
+    rows = benchmark[..., None, None].expand(-1, -1, 1, votes.shape[2])  # take_along_dim would fix the batch in ONNX
+    weights = cosines.gather(2, rows).squeeze(2).softmax(dim=-1)
     for _ in range(iterations - 1):
         support = _agreement(votes, _combine(weights, votes)).clamp(min=0)
         total = support.sum(dim=-1, keepdim=True)
