@@ -14,6 +14,7 @@ from reelgate.components.common.code import COMPONENTS
 from reelgate.components.common.environment import NO_TELEMETRY
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, file_hash, read_json, write_json, write_text
+from reelgate.components.common.plugin_packing import pack_plugins
 from reelgate.components.common.workspace import CARD
 from reelgate.components.registry.history import last_release
 from reelgate.components.registry.model_store import save_to_store
@@ -23,7 +24,7 @@ from reelgate.serving.pool import MODEL_FILES
 from reelgate.serving.process import SERVICE
 from reelgate.serving.settings import BENTO_SETUP, SETUP, BentoModel, Setup
 
-FOR_TRAINING = {"dvc", "prefect", "ray", "great-expectations", "tensorboardx", "cronsim"}
+FOR_TRAINING = {"dvc", "prefect", "ray", "great-expectations", "tensorboardx", "cronsim", "optuna"}
 
 
 def build_bento(registry: Registry, name: str, settings: ServingSettings, target: Path) -> str:
@@ -34,13 +35,14 @@ def build_bento(registry: Registry, name: str, settings: ServingSettings, target
         context, store = Path(scratch) / "context", Path(scratch) / "store"
         _copy_code(context / "reelgate")
         model = _store_model(registry, name, store)
+        for_plugins = pack_plugins(read_json(registry.folder(name) / CARD), context)
         write_text(context / BENTO_SETUP, Setup(home=Path(), bento=model, serving=settings).model_dump_json(indent=1))
         recipe = {
             "service": SERVICE,
             "labels": {"model": name},
             "models": [model.tag],
             "envs": [{"name": "BENTOML_DO_NOT_TRACK", "value": NO_TELEMETRY["BENTOML_DO_NOT_TRACK"]}],
-            "python": {"packages": _requirements(), "lock_packages": False},
+            "python": {"packages": sorted({*_requirements(), *for_plugins}), "lock_packages": False},
         }
         write_text(context / "bentofile.yaml", json.dumps(recipe))
         variables = {key: value for key, value in os.environ.items() if key != SETUP}
