@@ -23,6 +23,7 @@ MODULES = {
     "scale": "sweeps",
     "audit": "audit",
     "storage": "storage",
+    "interfaces": "interfaces",
     "finder": "accuracy",
     "accuracy": "accuracy",
     "default": "default",
@@ -40,6 +41,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(MODULES)}; by default all")
     parser.add_argument("--samples", type=Path, default=os.environ.get("REELGATE_SAMPLES"), help="the sample footage")
     parser.add_argument("--model", type=Path, help="a trained model's folder, for segments")
+    parser.add_argument("--before", type=Path, help="the checkout of an earlier release, to race against")
     options = parser.parse_args()
     if unknown := set(options.names) - set(MODULES):
         parser.error(f"there is no benchmark '{unknown.pop()}'")
@@ -48,9 +50,7 @@ if __name__ == "__main__":
     os.environ.update(NO_TELEMETRY | os.environ)
     print(json.dumps({"cores": cores(), "device": best_device().type}))
     with tempfile.TemporaryDirectory() as scratch:
+        setting = Setting(Path(options.samples or scratch).resolve(), Path(scratch), options.model, options.before)
         for name in options.names or MODULES:
-            benchmark = getattr(import_module(f"benchmarks.{MODULES[name]}"), name)
-            figures = json.dumps(
-                {name: benchmark(Setting(Path(options.samples or scratch).resolve(), Path(scratch), options.model))}
-            )
+            figures = json.dumps({name: getattr(import_module(f"benchmarks.{MODULES[name]}"), name)(setting)})
             print(json.dumps(json.loads(figures, parse_float=lambda text: float(f"{float(text):.4g}"))), flush=True)

@@ -1,10 +1,13 @@
 """What the benchmarks share. Nothing here needs Prefect, DVC, Ray, BentoML or Great Expectations."""
 
+import ctypes
 import multiprocessing
+import os
+import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,7 @@ from reelgate.components.training.grid import Point, Training, expand
 from tests.support.unversioned import load
 
 Figures = dict[str, Any]
+PR_SET_CHILD_SUBREAPER = 36  # Linux then hands orphans to this process
 FACEFORENSICS = "faceforensics/*/*/c23/videos/*.mp4"
 # The middle of the quick sweep.
 ONE_POINT = {"routing_iterations": 3, "spatial_interval": 10, "temporal_interval": 2, "fusion_weight": 0.5}
@@ -31,6 +35,7 @@ class Setting:
     samples: Path
     scratch: Path
     model: Path | None = None
+    before: Path | None = None
 
 
 def faceforensics(setting: Setting, name: str = "ff") -> tuple[WorkspaceDir, list[Video]]:
@@ -80,3 +85,17 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> tuple[float, float, 
     seconds, result = timed(lambda: work(*arguments))
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return seconds, int(status["VmHWM"].split()[0]) / 1024, result
+
+
+def cpu_seconds(command: Sequence[str | Path], check: bool = True, **options: Any) -> float:
+    """Of a command and all its descendants, also those that it does not wait for."""
+    import psutil  # a bare GPU machine may lack it
+
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    before, others = os.times(), set(psutil.Process().children())
+    subprocess.run(command, check=check, capture_output=True, **options)
+    for orphan in set(psutil.Process().children()) - others:
+        with suppress(psutil.TimeoutExpired):
+            orphan.wait(10)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
