@@ -31,6 +31,7 @@ nav:
   - tutorial.md
   - How to:
       - data.md
+      - audit.md
       - training.md
       - releases.md
       - serving.md

@@ -13,7 +13,7 @@ from reelgate.components.registry.new_version import register
 from reelgate.components.registry.registry import Registry
 from reelgate.components.reports.model_report import publish_report
 from reelgate.components.settings.params import Params, ParamsFile
-from reelgate.components.settings.plan import is_current, make_plan
+from reelgate.components.settings.plan import cached_plan, is_current
 from reelgate.flows import artifacts
 
 RECORDED = {"seed", "detectors", "settings", "dataset_weights", "audit", "operating_point"}  # with each model
@@ -27,7 +27,8 @@ def retrain(root: str) -> dict[str, Any]:
     notifications.subscribe(workspace)
 
     # plan, extract, validate, sweep, select, evaluate and report: see stages.py
-    replan = not is_current(workspace, make_plan(params))  # DVC cannot see a new GPU, or new weights in a folder
+    # DVC cannot see a new GPU, or new weights in a folder.
+    replan = not is_current(workspace, cached_plan(workspace, params))
     stages = {
         name: run_stage.with_options(name=name)(workspace, name, description, force=replan and name == "plan")
         for name, description in pipeline.read_graph(workspace).items()

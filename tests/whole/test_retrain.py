@@ -147,6 +147,6 @@ def test_real_videos_alone_train_the_default_on_made_up_fakes_that_the_gate_does
     assert (model["test"]["made_up_fakes"], 0 <= model["test"]["auc"] <= 1) == (True, True)
     assert "every figure is on made-up fakes" in (workspace.reports / "v1/index.html").read_text()
 
-    (rebuilt, *_) = workspace.cache.glob("clips/*/*.rebuilt.npy")
+    (rebuilt, *_) = workspace.cache.glob("clips/*/*.rebuilt.*.safetensors")
     reelgate("-C", workspace.root, "data", "purge", content_id := rebuilt.name[:32], "--yes")
     assert not list(workspace.root.rglob(f"{content_id}*"))
