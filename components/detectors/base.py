@@ -34,7 +34,7 @@ class Network(nn.Module):
         self.trunk, self.head, self.steps = trunk, head, steps
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.head(self.arrange(self.trunk(pixels.flatten(0, 1)), len(pixels)))
+        return self.head(self.arrange(self.trunk(pixels.flatten(0, 1)), pixels.shape[0]))  # len() would fix it in ONNX
 
     def arrange(self, features: Tensor, batch: int) -> Tensor:
         """The trunk's output as the head takes it: with an axis for the steps, if it reads sequences."""

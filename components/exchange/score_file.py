@@ -51,17 +51,19 @@ def read_scores(file: Path, videos: Sequence[Video]) -> Matched:
     # Copies of one file are one video, which gets their highest score.
     ranked = sorted(first.items(), key=lambda item: -math.inf if item[1][1] is None else item[1][1])
     scores = dict(sorted({video.id: score for video, (_, score) in ranked}.items()))
-    if all(score is None for score in scores.values()):
-        cause = f"its rows ({some(unknown)}) name no video of this workspace" if unknown else "it has no scores"
+    if unknown and not scores:
         raise ReelgateError(
-            f"{file}: {cause}. Add the videos first; 'reelgate data show NAME --csv' lists their paths."
+            f"{file}: its rows ({some(unknown)}) name no video of this workspace. "
+            "Add the videos first; 'reelgate data show NAME --csv' lists their paths."
         )
+    if all(score is None for score in scores.values()):
+        raise ReelgateError(f"{file} has no score for any video. Check that it was saved whole.")
     return Matched(scores, unknown)
 
 
 def _numbers(rows: Sequence[Row]) -> list[float | None]:
     """With a decimal point or a decimal comma throughout."""
-    cells = [row.cells["score"].lower().replace("−", "-").lstrip("'") for row in rows]
+    cells = [unicodedata.normalize("NFKC", row.cells["score"]).lower().replace("−", "-").lstrip("'") for row in rows]
     commas = [cell for cell in cells if "," in cell]
     unclear = any("." in cell for cell in cells) or all(map(GROUPED.fullmatch, commas))
     numbers: list[float | None] = []

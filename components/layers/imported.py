@@ -62,7 +62,7 @@ class Convention(Strict):
                 f"The network gives {count(outputs[0].numel(), 'number')} for a picture, and the spec's classes "
                 f"name {size}. List real or fake for each of them."
             )
-        outputs = outputs.float().reshape(len(outputs), size, -1)
+        outputs = outputs.float().reshape(outputs.shape[0], size, -1)
         if self.output == "probabilities":
             if ((outputs - 0.5).abs() > 0.501).any():
                 raise ReelgateError("The network's output is not between 0 and 1. Set 'output: logits' in its spec.")

@@ -194,6 +194,20 @@ def test_whole_parts_stay_on_one_side_but_their_recordings_count_one_by_one():
     assert (judged(table(part="dfdc:part")).outcome, judged(table()).outcome) == ("pass", "insufficient")
 
 
+def test_a_baseline_is_held_against_a_candidate_as_production_is_on_the_videos_that_it_has():
+    def against(candidate, vendor, lacking=0):
+        gone = {row.id for row in vendor[:lacking] + vendor[80 : 80 + lacking]}
+        rows = [replace(row, verdict="missing", score=nan) if row.id in gone else row for row in vendor]
+        return judged(candidate, baseline=rows, baseline_version="v2")
+
+    middling = scored(HIGH - 0.2, LOW + 0.1)
+    assert judged(middling).outcome == "pass"
+    assert unmet(against(middling, GOOD, lacking=5))["baseline: no worse recall"] == "fail"
+    better = against(GOOD, middling, lacking=10)
+    assert (better.outcome, "on 140 shared test videos" in better.reason) == ("pass", True)
+    assert unmet(against(GOOD, middling, lacking=41)) == {"baseline: coverage": "insufficient"}
+
+
 def test_stored_evidence_gives_the_same_decision_and_that_of_format_1_opens(tmp_path):
     (evidence := simulate(CASES["worse_than_the_best"], 60, 0)).save(tmp_path)
     assert decide(Evidence.load(tmp_path), GateSettings()) == decide(evidence, GateSettings())

@@ -10,7 +10,7 @@ import typer
 
 from reelgate import __version__
 from reelgate.api.process import take_over_process
-from reelgate.cli import data, gate, insight, operations, output, releases, scoring, service, training
+from reelgate.cli import data, exchange, gate, insight, operations, output, releases, scoring, service, training
 from reelgate.components.common import progress
 from reelgate.components.common.errors import DISK_FULL, ReelgateError
 
@@ -24,6 +24,8 @@ for command in (
     *(operations.schedule, operations.push, operations.pull, operations.recover, operations.clean, operations.doctor),
 ):
     app.command()(command)
+app.command("import")(exchange.import_model)
+app.command()(exchange.export)
 app.add_typer(data.app, name="data")
 
 
