@@ -44,6 +44,7 @@ nav:
       - tracking.md
       - studies.md
       - adding-a-detector.md
+      - plugins.md
   - Background:
       - detectors.md
       - lora-tsf.md
@@ -58,5 +59,6 @@ nav:
       - Settings: reference/settings.md
       - Python: reference/python.md
       - layouts.md
+      - importing.md
       - videos.md
       - licences.md

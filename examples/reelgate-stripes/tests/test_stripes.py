@@ -1,0 +1,5 @@
+from reelgate.testing import DetectorContract
+
+
+class TestStripes(DetectorContract):
+    detector = "stripes"
