@@ -14,7 +14,7 @@ from benchmarks.common import Figures, Setting, cpu_seconds, fastest
 from tests.support.servers import REELGATE, served, wait_for
 from tests.support.toy import PARAMS, draw_pairs
 
-# In an order in which each can run. The detector is a cheap one, so that what remains is the cost of the command itself.
+# Each can run after those before it. The detector is a cheap one, which leaves the cost of the command itself.
 COMMANDS = """
 init {root}
 data add first {footage}
