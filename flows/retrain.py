@@ -37,7 +37,7 @@ def retrain(root: str) -> dict[str, Any]:
     promoted = gate_and_promote(registry, version, params)
 
     result = last_retrain.outcome(registry, version, promoted, stages)
-    report(registry, result, params)
+    publish_reports(registry, result, params)
     notify(workspace)
     push(workspace)
     last_retrain.record(registry, version, params)
@@ -63,7 +63,7 @@ def register_model(registry: Registry, params: Params) -> str:
 
 
 @task(cache_policy=NO_CACHE)
-def report(registry: Registry, result: dict[str, Any], params: Params) -> None:
+def publish_reports(registry: Registry, result: dict[str, Any], params: Params) -> None:
     publish_report(registry, result["model"], params.operating_point)
     artifacts.retrain(registry, result, params.notify)
     tracking.log_retrain(registry, result)
