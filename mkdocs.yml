@@ -33,6 +33,7 @@ nav:
       - data.md
       - audit.md
       - training.md
+      - own-models.md
       - releases.md
       - serving.md
       - console.md

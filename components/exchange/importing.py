@@ -138,9 +138,10 @@ def _enough(val: Sequence[Video], new: NewVersion, condition: str, twins: bool =
     if len(val) - fakes >= LEAST and (twins or fakes >= LEAST):
         return True
     if new.fitted:
+        found = f"{condition} {len(val) - fakes} real and {fakes} fake of the {count(len(new.val), 'validation video')}"
         raise ReelgateError(
-            f"{new.origin.source} cannot be calibrated: {condition} {len(val) - fakes} real and {fakes} fake of the "
-            f"{count(len(new.val), 'validation video')}, and it takes {LEAST} of each. "
+            f"{new.origin.source} cannot be calibrated: {found if new.val else 'there is no validation split'}, "
+            f"and it takes {LEAST} videos of each class. "
             "Give its own threshold with --threshold, or add such videos."
         )
     return False

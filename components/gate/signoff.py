@@ -34,11 +34,11 @@ def _advice(state: State, version: str, gate: Mapping[str, Any]) -> str:
         return f"Do not ship {version}. It was in production, and was withdrawn on {rollback['time'][:10]}{why}."
     release = last_release(state["history"]) or {}
     if version == state["production"] and release.get("forced"):
-        return (
-            f"{version} is in production by an override of the gate, which said {release['gate']}: {release['reason']}."
-        )
+        said = "was not asked" if release["gate"] == "lapsed" else f"said {release['gate']}"
+        return f"{version} is in production by an override of the gate, which {said}: {release['reason']}."
     if not gate:
-        return f"{version} has not been before the gate. Run 'reelgate gate {version}'."
+        live = "is in production, and " * (version == state["production"])
+        return f"{version} {live}has not been before the gate. Run 'reelgate gate {version}'."
     if gate["outcome"] != "pass":
         live = f"{version} is in production, but would not pass today" if version == state["production"] else ""
         return f"{live or f'Do not ship {version}' + ' yet' * (gate['outcome'] != 'fail')}, because {gate['reason']}."
