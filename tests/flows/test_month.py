@@ -32,19 +32,24 @@ class Prefect:
         self.url = f"http://127.0.0.1:{port}/api"
         self.client = httpx.Client(base_url=self.url, auth=tuple(self.password.split(":")), timeout=60, trust_env=False)
 
+    def ask(self, method, route, **options):
+        """Prefect answers 503 while its SQLite file is locked, and counts on clients to try again."""
+        answers = (self.client.request(method, route, **options) for _ in range(20))
+        return next(answer for answer in answers if answer.status_code != 503).raise_for_status()
+
     def deployments(self):
-        found = self.client.post("/deployments/filter").json()
+        found = self.ask("POST", "/deployments/filter").json()
         return {deployment["entrypoint"].split(".")[-1]: deployment for deployment in found}
 
     def pause(self, job):
-        self.client.post(f"/deployments/{self.deployments()[job]['id']}/pause_deployment").raise_for_status()
+        self.ask("POST", f"/deployments/{self.deployments()[job]['id']}/pause_deployment")
 
     def run(self, job):
         """As its Run button does, since a test cannot wait for Monday."""
-        run = self.client.post(f"/deployments/{self.deployments()[job]['id']}/create_flow_run", json={}).json()
+        run = self.ask("POST", f"/deployments/{self.deployments()[job]['id']}/create_flow_run", json={}).json()
 
         def ended():
-            state = self.client.get(f"/flow_runs/{run['id']}").json()["state_type"]
+            state = self.ask("GET", f"/flow_runs/{run['id']}").json()["state_type"]
             return state in ("COMPLETED", "FAILED", "CRASHED") and state
 
         return wait_for(ended, 900, pause=1)
