@@ -12,7 +12,7 @@ import typer
 from mkdocs.structure.files import File, Files
 from pydantic import BaseModel
 
-from reelgate.api import results
+from reelgate.api.results import Result
 from reelgate.cli.main import app
 from reelgate.components.settings.sections import Settings
 
@@ -68,8 +68,13 @@ def field_docstrings(section: type) -> dict[str, str]:
 def python() -> Iterator[str]:
     yield "# Python\n\n[Use reelgate from Python](../python-api.md) has examples."
     yield from (f"::: reelgate.{name}" for name in ("Workspace", "load", "Model", "ReelgateError"))
-    kinds = (kind for kind in vars(results).values() if isinstance(kind, type) and issubclass(kind, results.Result))
-    yield from (f"::: reelgate.api.results.{kind.__name__}" for kind in kinds)
+    yield from (f"::: {kind.__module__}.{kind.__name__}" for kind in with_subclasses(Result))
+
+
+def with_subclasses(kind: type) -> Iterator[type]:
+    yield kind
+    for subclass in kind.__subclasses__():
+        yield from with_subclasses(subclass)
 
 
 def table(headings: list[str], rows: list[list[str]]) -> str:

@@ -33,9 +33,6 @@ class ScoreOptions(NamedTuple):
     progress: bool = False  # in a file beside the upload
 
 
-Asked = ScoreOptions
-
-
 class Scored(NamedTuple):
     answer: dict[str, Any]
     properties: dict[str, Any]  # of the file; empty if it could not be read
@@ -74,8 +71,6 @@ class Pool:
                 while self._idle:
                     self._idle.pop().stop()
                 shutil.rmtree(self._folder, ignore_errors=True)
-
-    retire = release
 
     def score(
         self, path: Path, name: str, options: ScoreOptions, seconds: float, cancelled: Callable[[], bool] | None = None

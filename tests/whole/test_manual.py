@@ -3,43 +3,22 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 from tests.helpers import ROOT
-from tests.support.servers import served
-
-BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-ADDRESS = "http://127.0.0.1:3000"
-
-
-def blocks(page):
-    return BLOCK.findall((ROOT / "docs" / page).read_text())
+from tests.support.manual import blocks, run_page
 
 
 def test_the_tutorial_and_then_the_python_api(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     # The tutorial makes the demo's model, so the demo's clips and trainings spare it two minutes.
     shutil.copytree(demo.root / ".reelgate/demo", "clips")
     shutil.copytree(demo.root / ".reelgate/cache", "ws/.reelgate/cache")
 
-    printed, url = {}, ADDRESS
-    with ExitStack() as stack:
-        for language, title, text in blocks("tutorial.md"):
-            if language == "yaml":
-                Path(title).write_text(text)
-            for command in re.findall(r"^\$ (.*)", text, re.MULTILINE):
-                if command.endswith(" serve"):
-                    url = stack.enter_context(served(*shlex.split(command)[1:]))[0]
-                    continue
-                done = subprocess.run(shlex.split(command.replace(ADDRESS, url)), capture_output=True, text=True)
-                assert done.returncode == 0, done.stderr
-                printed[command.removeprefix("reelgate ").removeprefix("-C ws ").split()[0]] = done.stdout
+    printed = run_page("tutorial.md", monkeypatch)
     shown = (ROOT / "docs/tutorial.md").read_text()
     for name in ("--version", "demo", "data"):
         assert printed[name].splitlines()[0] in shown
