@@ -134,10 +134,9 @@ def interrupt(workspace: WorkspaceDir, _folder: Path) -> Figures:
 def truncation(workspace: WorkspaceDir, _folder: Path) -> Figures:
     """A checkpoint, a clip and a clip's record are cut short after a kill in the sweep."""
     Run(workspace).until(lambda: epochs(workspace) > 6).stop(signal.SIGKILL)
-    newest = max(workspace.cache.glob("clips/*"), key=lambda folder: sum(f.stat().st_size for f in folder.iterdir()))
     hit = [next(workspace.cache.glob("trials/*/checkpoint.pt"))]
     trained = next(video.id for video in Store(workspace).current() if video.split == "train")
-    hit += [*workspace.cache.glob(f"clips/*/{trained}.npy"), next(newest.glob("[!.]*.json"))]
+    hit += [*workspace.cache.glob(f"clips/*/{trained}.safetensors"), next(workspace.cache.glob("clips/*/[!.]*.json"))]
     for path in hit:
         os.truncate(path, path.stat().st_size // 2)
     Run(workspace).finish()

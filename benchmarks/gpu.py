@@ -19,46 +19,57 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from benchmarks.common import Figures, Setting, timed
-from reelgate.components.common.compute import CPU, best_device
+from reelgate.components.common.compute import CPU, best_device, one_thread
 from reelgate.components.common.parallel import cores
 from reelgate.components.common.strict import merged
 from reelgate.components.detectors.base import Preset, Stream
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.inference.fusion import probability
 from reelgate.components.layers import transformer
-from reelgate.components.training.batches import load_batch
+from reelgate.components.training.batches import Batches
 from reelgate.components.training.examples import Example, Examples
 from reelgate.components.training.grid import expand
 from reelgate.components.training.jobs import Job, Worker
 from reelgate.components.training.loop import Trainer
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.video.crop import resized
+from reelgate.components.video.crop_file import Crops, add_crops, packed
 from reelgate.components.video.drawing import Person, Scene
+from reelgate.components.video.landmarks import crop_landmarks
 
 VIDEOS, PICTURES = 8, 8
 CHECK_STEPS, SCORE_TOLERANCE, LOSS_TOLERANCE = 8, 0.02, 0.1
 TIMED = ["lora-tsf", "icapsnet-tsf", "capsule-lstm", "conv-lstm", "resnext-lstm", "sae-glstm-capsule", "self-blend"]
 SECONDS = 4  # of each timed epoch, roughly
+LAST_START = 390  # seconds. No measurement begins later, so that the whole ends within eight minutes
+REHEARSED = ["self-blend"]
 
 
 def gpu(_: Setting) -> Figures:
-    if (device := best_device()).type != "cuda":
-        return {"skipped": "there is no GPU"}
-    torch.set_num_threads(cores())
+    """Without a GPU it is a rehearsal, which runs the same code briefly on the CPU. Its figures mean nothing."""
+    started, on_gpu = time.monotonic(), (device := best_device()).type == "cuda"
+    torch.set_num_threads(cores() if on_gpu else 1)
+    checked = [name for name in CATALOGUE if name != "ensemble"]
+    figures: Figures = {"card": torch.cuda.get_device_name() if on_gpu else "none", "left_out": []}
+    parts = (agreement, checked, "quick"), (speed, TIMED, "paper") if on_gpu else (speed, REHEARSED, "quick")
     with tempfile.TemporaryDirectory() as scratch, random_weights():
-        checked = (name for name in CATALOGUE if name != "ensemble")
-        figures: Figures = {"card": torch.cuda.get_device_name()}
-        for measure, names, preset in ((agreement, checked, "quick"), (speed, TIMED, "paper")):
+        for measure, names, preset in parts:
             for name, job in jobs(names, preset, Path(scratch)):
+                if time.monotonic() - started > LAST_START:
+                    figures["left_out"].append(f"{measure.__name__} of {name}")
+                    continue
                 figures.setdefault(measure.__name__, {})[name] = found = measure(job, device)
-                print(name, found, file=sys.stderr)  # time on a GPU may run out before the end
-    return figures
+                print(name, found, file=sys.stderr)
+    return figures | {"seconds": time.monotonic() - started}
 
 
 def agreement(job: Job, device: torch.device) -> Figures:
     """The same few steps on both devices, and the GPU's weights scored on both. Dropout differs between them."""
-    job = sized(job, CHECK_STEPS, batch=8, epochs=2, max_steps=2 * CHECK_STEPS, rate=min(job.stream.recipe.rate, 1e-3))
-    there, here = Trainer(job, device), Trainer(job, CPU)
+    steps, batch = (CHECK_STEPS, 8) if device.type == "cuda" else (1, 2)
+    job = sized(job, steps, batch=batch, epochs=2, max_steps=2 * steps, rate=min(job.stream.recipe.rate, 1e-3))
+    job = replace(job, examples=replace(job.examples, val=job.examples.val[:batch]))
+    with one_thread():  # so that no time goes to starting loader processes for so few steps
+        there, here = Trainer(job, device), Trainer(job, CPU)
     losses = there.run_epoch(1), here.run_epoch(1)
     here.network.load_state_dict(there.network.state_dict())
     ours, theirs = (_scores(trainer) for trainer in (there, here))
@@ -93,7 +104,7 @@ def plain_loop(job: Job, device: torch.device) -> Callable[[int], Any]:
         half,
         sampler=order,
         num_workers=cores(),
-        pin_memory=True,
+        pin_memory=device.type == "cuda",
         persistent_workers=True,
         multiprocessing_context="forkserver",
     )
@@ -115,18 +126,18 @@ def plain_loop(job: Job, device: torch.device) -> Callable[[int], Any]:
 class _Pairs(Dataset):
     def __init__(self, job: Job) -> None:
         epoch = Sampler(job.examples, job.stream).epoch(np.random.default_rng(0))
-        self.job, self.couples = job, [couple for batch in epoch for couple in batch]
+        self.job, self.pairs = job, [pair for batch in epoch for pair in batch]
 
     def __getitem__(self, number: int) -> Tensor:
-        couple, random = self.couples[number % len(self.couples)], np.random.default_rng(number)
-        return torch.from_numpy(load_batch([couple], self.job.source, self.job.stream, random))
+        pair, random = self.pairs[number % len(self.pairs)], np.random.default_rng(number)
+        return torch.from_numpy(np.stack(Batches(self.job.source, self.job.stream, 0).load_pair(pair, random)))
 
 
 def _rate(job: Job, loop: Callable[[Job], Callable[[int], Any]]) -> Figures:
     run = loop(sized(job, 64))
     run(5)
-    steps = max(10, round(SECONDS * 16 / timed(partial(run, 16))[0]))
-    with _utilisation() as readings:
+    steps = max(5, round(SECONDS * 8 / timed(partial(run, 8))[0]))
+    with _utilisation() if torch.cuda.is_available() else nullcontext([0]) as readings:
         seconds = timed(partial(run, steps))[0]
     pictures = steps * job.stream.recipe.batch * job.stream.blueprint.steps
     return {"pictures_per_second": pictures / seconds, "gpu_busy": float(np.mean(readings)) / 100}
@@ -170,16 +181,16 @@ def jobs(detectors: Iterable[str], preset: Preset, folder: Path) -> Iterator[tup
 
 
 def _drawn(stream: Stream, folder: Path) -> Examples:
-    folder.mkdir(exist_ok=True)
-    examples, steps = [], stream.blueprint.steps
+    crops, examples, steps = Crops(folder, stream.input), [], stream.blueprint.steps
     for number in range(VIDEOS):
         random, fake = np.random.default_rng(number // 2), number % 2 == 1
         person, donor, scene = Person.random(random), Person.random(random), Scene(random)
         frames = (scene.fake(person, donor, n) if fake else scene.real(person, n) for n in range(PICTURES))
-        np.save(folder / f"{number}.npy", [resized(frame, stream.input.size) for frame in frames])
+        pixels = np.stack([resized(frame, stream.input.size) for frame in frames])
+        add_crops(crops.file(str(number)), {stream.input: packed(pixels, crop_landmarks(pixels, stream.input.margin))})
         seen = (np.arange(2)[:, None] + np.arange(steps)) % PICTURES, np.zeros(2, int), np.arange(2)
         examples.append(Example(str(number), fake, "drawn", str(number // 2), "", *seen))
-    return Examples(folder, examples, examples, twins={} if stream.cacheable else stream.recipe.twins)
+    return Examples(crops, examples, examples, twins={} if stream.cacheable else stream.recipe.twins)
 
 
 def random_weights() -> Any:

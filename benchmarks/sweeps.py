@@ -79,7 +79,7 @@ def scale(setting: Setting) -> Figures:
                 workspace.video(copy.id).parent.mkdir(parents=True, exist_ok=True)
                 workspace.video(copy.id).symlink_to(source.video(video.id))
         seconds, peak, _ = alone(_extract_and_train, workspace.root, many)
-        disk = sum(file.stat().st_size for file in workspace.cache.rglob("*.npy")) / 2**20
+        disk = sum(file.stat().st_size for file in workspace.cache.rglob("*") if file.is_file()) / 2**20
         figures[len(many)] = {"seconds": seconds, "peak_mib": peak, "disk_mib": disk}
     small, large = figures.values()
     return figures | {

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from reelgate.components.common.errors import DISK_FULL, ReelgateError
-from reelgate.components.common.files import read_json, write_json, write_text
+from reelgate.components.common.files import read_cached, read_json, write_json, write_text
 from reelgate.components.common.progress import emit, say
 from reelgate.components.common.tables import read_rows, write_rows
 from reelgate.components.common.workspace import WorkspaceDir
@@ -31,7 +31,8 @@ from reelgate.components.settings.plan import make_plan, stored_plan, write_plan
 from reelgate.components.settings.sections import read_settings
 from reelgate.components.training import selection
 from reelgate.components.training.grid import Point, Training
-from reelgate.components.training.sweep import run_sweep
+from reelgate.components.training.search_space import SearchSpace
+from reelgate.components.training.sweep import SEARCHED, run_sweep
 from reelgate.components.training.validation_set import judged
 from reelgate.components.video.inputs import Input
 
@@ -75,9 +76,9 @@ def validate(ws: WorkspaceDir) -> None:
 def sweep(ws: WorkspaceDir) -> None:
     planned = stored_plan(ws, "sweep")
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
-    trials = run_sweep(
-        ws, videos, _trainings(ws), planned["seed"], read_settings(ws).sweep, results, planned["weights"]
-    )
+    spaces, settings = [SearchSpace(**space) for space in planned.get("spaces", [])], read_settings(ws).sweep
+    trainings = [Training(**training) for training in planned["trainings"]]
+    trials = run_sweep(ws, videos, trainings, planned["seed"], settings, results, planned["weights"], spaces)
     empty = {trial.key for trial in trials if trial.status == "no data"}
     left_out = {(t.detector, t.stream_name, t.stream().needs_motion) for t in _trainings(ws) if t.key in empty}
     for detector, stream, needs_motion in sorted(left_out):
@@ -90,7 +91,7 @@ def select(ws: WorkspaceDir) -> None:
     videos, results = _fit_videos(ws), ws.pipeline / "sweep"
     statuses = {trial["key"]: trial["status"] for trial in read_json(results / "trials.json")}
     planned = stored_plan(ws, "select")
-    points = [Point(**point) for point in planned["points"]]
+    points = [Point(**point) for point in planned["points"] or read_json(results / SEARCHED)["points"]]
     ranked = selection.rank(points, statuses, videos, results)
     best = ranked[0][0]
     rate, folder = planned["false_positives"], ws.pipeline / "model"
@@ -148,7 +149,9 @@ def _fit_videos(ws: WorkspaceDir) -> list[Video]:
 
 
 def _trainings(ws: WorkspaceDir) -> list[Training]:
-    return [Training(**training) for training in stored_plan(ws, "sweep")["trainings"]]
+    """Those that a search tried, or else those of the grid."""
+    listed = read_cached(ws.pipeline / "sweep" / SEARCHED) or stored_plan(ws, "sweep")
+    return [Training(**training) for training in listed["trainings"]]
 
 
 STAGES = {stage.__name__: stage for stage in (plan, extract, validate, sweep, select, evaluate, report)}

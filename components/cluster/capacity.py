@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.cluster.settings import NOT_RESERVED, SweepSettings
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.progress import say
 
@@ -16,8 +16,11 @@ LOOK_SECONDS, ANSWER_SECONDS = 5, 20
 MOST_THREADS, MOST_LOADERS = 8, 16
 
 
-def live_nodes() -> list[Resources]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+def live_nodes(reserved: bool = True) -> list[Resources]:
+    """With or without those that are reserved for work on GPUs."""
+    ((label, unwanted),) = NOT_RESERVED.items()
+    nodes = (node for node in ray.nodes() if reserved or f"!{node['Labels'].get(label)}" != unwanted)
+    return [node["Resources"] for node in nodes if node["Alive"]]
 
 
 def trial_needs(settings: SweepSettings) -> dict[str, float]:
@@ -36,6 +39,11 @@ def wide_needs(settings: SweepSettings) -> dict[str, float]:
     return needs | {"CPU": min(MOST_THREADS, max(1, *(int(node.get("CPU", 0)) for node in live_nodes())))}
 
 
+def places_for(needs: Resources) -> int:
+    """How many such workers fit on the nodes that are up."""
+    return sum(int(min(node.get(name, 0) / n for name, n in needs.items() if n)) for node in live_nodes())
+
+
 def cores_beside(gpus: float) -> int:
     """On a node: the share of its cores that goes with a share of its GPUs. One core cannot feed a GPU."""
     here = ray.get_runtime_context().get_node_id()
@@ -46,11 +54,11 @@ def cores_beside(gpus: float) -> int:
 class Demand:
     """A request for one node's resources. It is refused at once if no node could ever meet it."""
 
-    def __init__(self, what: str, needs: Resources, settings: SweepSettings) -> None:
-        self.needs, self.patience = needs, 60 * settings.wait_minutes
+    def __init__(self, what: str, needs: Resources, settings: SweepSettings, reserved: bool = True) -> None:
+        self.needs, self.reserved, self.patience = needs, reserved, 60 * settings.wait_minutes
         self.asked = f"{what} needs {_describe(needs)} on one node"
         self._looked, self._unmet_since = -inf, inf
-        if not any(map(self._fits, nodes := live_nodes())) and (not settings.address or self._ruled_out()):
+        if not any(map(self._fits, nodes := live_nodes(reserved))) and (not settings.address or self._ruled_out()):
             offers = "; ".join(sorted({_describe(node) for node in nodes}))
             raise ReelgateError(
                 f"{self.asked}, and there are only nodes with {offers}. "
@@ -62,7 +70,7 @@ class Demand:
         if (moment := time.monotonic()) - self._looked < LOOK_SECONDS:
             return
         self._looked = moment
-        if any(map(self._fits, live_nodes())):
+        if any(map(self._fits, live_nodes(self.reserved))):
             self._unmet_since = inf
         elif self._unmet_since == inf:
             self._unmet_since = moment
@@ -83,7 +91,7 @@ class Demand:
             GcsClient(ray.get_runtime_context().gcs_address),
         )
         task: Any = ray.remote(num_cpus=self.needs["CPU"], num_gpus=self.needs.get("GPU", 0))(lambda: None)
-        probe = task.remote()
+        probe = task.options(label_selector={} if self.reserved else NOT_RESERVED).remote()
         try:
             for _ in range(ANSWER_SECONDS):
                 if ray.wait([probe], timeout=1)[0]:

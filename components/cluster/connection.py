@@ -79,6 +79,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "RAY_ADDRESS": "",  # of some other cluster, which parts of Ray would turn to
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # stay on loopback, and ask no DNS server for our address
+        **dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], "lo0" if sys.platform == "darwin" else "lo"),
         "RAY_USAGE_STATS_ENABLED": os.environ.get("RAY_USAGE_STATS_ENABLED", "0"),
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
         "RAY_AUTH_MODE": "token",

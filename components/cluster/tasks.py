@@ -18,7 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from reelgate.components.cluster.capacity import Demand, live_nodes
 from reelgate.components.cluster.node import WORK, require_code, work_folder
-from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.cluster.settings import NOT_RESERVED, SweepSettings
 from reelgate.components.common.code import installed_code
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.worker_processes import Crash, isolated, module_of
@@ -33,8 +33,8 @@ def in_tasks(
     what: str, work: Callable[[Item], Result], items: Iterable[Item], settings: SweepSettings
 ) -> Iterator[tuple[Item, Result | Crash]]:
     """A task with one CPU for each item, in the order in which they finish."""
-    demand, left, code = Demand(what, {"CPU": 1}, settings), iter(items), installed_code()
-    task: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_isolated)
+    demand, left, code = Demand(what, {"CPU": 1}, settings, reserved=False), iter(items), installed_code()
+    task: Any = ray.remote(num_cpus=1, max_retries=RETRIES, label_selector=NOT_RESERVED)(_isolated)
     running: dict[Any, Item] = {}
     while True:
         # More than fit, so that an autoscaler sees the demand.
@@ -53,7 +53,9 @@ def in_batches(
     """Through Ray Data, for work that carries a model: each process unpacks it once. Gives each item's place."""
     import ray.data
 
-    demand = Demand(what, {"CPU": 1, "GPU": settings.gpus_per_scorer}, settings)
+    demand = Demand(
+        what, {"CPU": 1, "GPU": settings.gpus_per_scorer}, settings, reserved=bool(settings.gpus_per_scorer)
+    )
     ray.data.DataContext.get_current().enable_progress_bars = False
     rows = [{"place": place, "item": pickle.dumps(item)} for place, item in enumerate(items)]
     blocks = min(len(rows), max(len(rows) // BLOCK, 4 * _cpus(), 1))
@@ -62,6 +64,7 @@ def in_batches(
         fn_kwargs={"work": ray.put(pickle.dumps(work)), "code": installed_code()},
         num_cpus=1,
         num_gpus=settings.gpus_per_scorer,
+        label_selector={} if settings.gpus_per_scorer else NOT_RESERVED,
         max_calls=0,  # or a task with a GPU gets a new process, which loads the model again
     )
     arrived: queue.Queue = queue.Queue()

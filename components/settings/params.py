@@ -15,6 +15,7 @@ from reelgate.components.settings.sections import Settings, SettingsFile
 if TYPE_CHECKING:
     from reelgate.components.detectors.base import Preset
     from reelgate.components.training.grid import Point, Training
+    from reelgate.components.training.search_space import SearchSpace
 
 
 class Params(Settings):
@@ -40,18 +41,24 @@ class Params(Settings):
         return (self.settings or {}).get(detector) or {}
 
     def grid(self) -> "tuple[list[Point], list[Training]]":
-        """Every combination of every chosen detector, and the trainings that they need."""
+        """Every combination of every chosen detector, and the trainings that they need. In a search, its corners."""
         from reelgate.components.detectors.catalogue import find_detector
         from reelgate.components.training.grid import expand
 
         for name in self.settings or {}:
             find_detector(name)
-        points, trainings = [], []
-        for name in dict.fromkeys(self.detectors):
-            own = expand(find_detector(name), self.resolved_preset, self.changes(name))
-            points += own[0]
-            trainings += own[1]
-        return points, trainings
+        grids = [(space.corners, space.corner_trainings) for space in self.spaces()] or [
+            expand(find_detector(name), self.resolved_preset, self.changes(name))
+            for name in dict.fromkeys(self.detectors)
+        ]
+        return [point for points, _ in grids for point in points], [one for _, own in grids for one in own]
+
+    def spaces(self) -> "list[SearchSpace]":
+        """What a random or Optuna search draws from. A grid has none."""
+        from reelgate.components.training.search_space import SearchSpace
+
+        names = [] if self.sweep.search == "grid" else dict.fromkeys(self.detectors)
+        return [SearchSpace(name, self.resolved_preset, self.changes(name)) for name in names]
 
 
 class ParamsFile(SettingsFile):

@@ -27,6 +27,8 @@ def make_plan(params: Params) -> Plan:
     points, trainings = params.grid()
     # In a fixed order, so that listing the same values otherwise changes nothing.
     trainings.sort(key=lambda training: (training.key, training.detector))
+    spaces = [space.record for space in params.spaces()]
+    search = {"spaces": spaces, **params.sweep.model_dump(include={"search", "trials"})}
     release = version("reelgate")  # for the stages that write pages, which take seconds
     return {
         "extract": {
@@ -44,10 +46,11 @@ def make_plan(params: Params) -> Plan:
             "seed": params.seed,
             "weights": params.dataset_weights,
             "stop_early": params.sweep.stop_early,
+            **(search if spaces else {}),
         },
         "select": {
             "version": cache_version("selection"),
-            "points": [asdict(point) for point in points],
+            "points": [] if spaces else [asdict(point) for point in points],
             "false_positives": params.operating_point.false_positive_rate,
         },
         "evaluate": {

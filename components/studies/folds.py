@@ -22,19 +22,19 @@ class Fold:
     number: int
     total: int
     unit: Unit
-    videos: list[Video]  # with this fold's sides. In a split by frame, each video is on all three
+    videos: list[Video]  # with this fold's splits. In a split by frame, each video is in all three
 
-    def side(self, *splits: str) -> list[Video]:
+    def of_splits(self, *splits: str) -> list[Video]:
         return [video for video in self.videos if video.split in splits]
 
     def part(self, examples: Sequence[Example], split: str) -> list[Example]:
-        """What of these videos is on a side."""
+        """What of these videos is in a split."""
         if self.unit != "frame":
             return list(examples)
-        parts = (e.only(np.array([self._frame_side(e.id, time) == split for time in e.times])) for e in examples)
+        parts = (e.only(np.array([self._frame_split(e.id, time) == split for time in e.times])) for e in examples)
         return [example for example in parts if len(example.units)]
 
-    def _frame_side(self, content_id: str, time: float) -> str:
+    def _frame_split(self, content_id: str, time: float) -> str:
         fold, part = divmod(int(digest(content_id, time), 16) % (self.total * VAL_PARTS), VAL_PARTS)
         return "test" if fold == self.number else "train" if part else "val"
 
@@ -69,9 +69,9 @@ def _divide(videos: Sequence[Video], parts: int, unit: Unit) -> list[set[str]]:
 
 
 def _without_crossing(videos: Sequence[Video]) -> list[Video]:
-    """A fake shows its donor too. Someone who is only ever a donor belongs to the first side that uses their face."""
-    sides = {tie: video.split for video in videos for tie in video.ties}
-    return [video for video in videos if not video.donor or sides.setdefault(video.donor, video.split) == video.split]
+    """A fake shows its donor too. Someone who is only ever a donor belongs to the first split that uses their face."""
+    splits = {tie: video.split for video in videos for tie in video.ties}
+    return [video for video in videos if not video.donor or splits.setdefault(video.donor, video.split) == video.split]
 
 
 def _method(video: Video) -> str:

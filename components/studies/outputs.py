@@ -15,12 +15,12 @@ from reelgate.components.training.examples import Example
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import LEARNED, Job, Worker, is_whole_array
 
-SIDES = ("val", "test")
+JUDGED_SPLITS = ("val", "test")
 
 
-def output_file(job: Job, example: Example, side: str) -> Path:
+def output_file(job: Job, example: Example, split: str) -> Path:
     """Named after the video, so that a purge finds it."""
-    return job.folder / f"{example.id}.{side}.npy"
+    return job.folder / f"{example.id}.{split}.npy"
 
 
 def store_outputs(jobs: Mapping[str, Job], workspace: WorkspaceDir, settings: SweepSettings) -> None:
@@ -37,10 +37,10 @@ def store_outputs(jobs: Mapping[str, Job], workspace: WorkspaceDir, settings: Sw
 
 def _missing(job: Job) -> list[tuple[Example, str]]:
     return [
-        (e, side)
-        for side in SIDES
-        for e in getattr(job.examples, side)
-        if not is_whole_array(output_file(job, e, side))
+        (e, split)
+        for split in JUDGED_SPLITS
+        for e in getattr(job.examples, split)
+        if not is_whole_array(output_file(job, e, split))
     ]
 
 

@@ -1,8 +1,8 @@
 """Choose, calibrate and test in each round, as `retrain` would, from the stored outputs."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from reelgate.components.training.calibration import calibrate
 from reelgate.components.training.face_table import FaceTable, Seen
 from reelgate.components.training.grid import Point
 from reelgate.components.training.jobs import Job
-from reelgate.components.training.selection import merit, validation_figures
+from reelgate.components.training.selection import rank_by
 from reelgate.components.training.validation_set import judged
 
 
@@ -33,18 +33,15 @@ def conclude(one: Round, per_frame: bool) -> Outcome | None:
     """None if no stream found anything to learn from."""
     validating = judged(one.fit, "val")
 
-    def jobs_of(keys: Mapping[str, str]) -> dict[str, Job]:
-        return {name: one.jobs[key] for name, key in keys.items() if key in one.jobs}
+    def validation(keys: Mapping[str, str]) -> FaceTable:
+        return _table({name: one.jobs[key] for name, key in keys.items()}, validating, "val", per_frame)[1]
 
-    @cache
-    def validation(keys: tuple[tuple[str, str], ...]) -> FaceTable:
-        return _table(jobs_of(dict(keys)), validating, "val", per_frame)[1]
-
-    tables = [(point, validation(tuple(point.trainings.items()))) for point in one.points if jobs_of(point.trainings)]
-    if not tables:
+    statuses = defaultdict(lambda: "no data", dict.fromkeys(one.jobs, "trained"))
+    if not (ranked := rank_by(one.points, statuses, validation)):
         return None
-    point, table = max(tables, key=lambda item: merit(validation_figures(*item)))
-    scoring, jobs, methods = calibrate(point.weights, table), jobs_of(point.trainings), methods_in(one.fit)
+    point, methods = ranked[0][0], methods_in(one.fit)
+    jobs = {name: one.jobs[key] for name, key in point.trainings.items()}
+    scoring = calibrate(point.weights, validation(point.trainings))
     videos, tested = _table(jobs, one.tested, "test", per_frame)
     rows = []
     for video, score in zip(videos, tested.by_video(tested.scores(scoring)).tolist(), strict=True):
@@ -59,7 +56,7 @@ def vote(outputs: np.ndarray) -> np.ndarray:
 
 
 def _table(
-    jobs: Mapping[str, Job], videos: Sequence[Video], side: str, per_frame: bool
+    jobs: Mapping[str, Job], videos: Sequence[Video], split: str, per_frame: bool
 ) -> tuple[list[Video], FaceTable]:
     """The table, and the video that each of its entries is from. With `per_frame`, each frame is an entry."""
     by_id = {video.id: video for video in videos}
@@ -69,8 +66,8 @@ def _table(
     for name, job in jobs.items():
         means: dict[tuple[int, int], np.ndarray] = {}
         streams[name] = means
-        for example in getattr(job.examples, side):
-            outputs = np.load(output_file(job, example, side))
+        for example in getattr(job.examples, split):
+            outputs = np.load(output_file(job, example, split))
             if per_frame:  # of the main face, since the others' labels are not known
                 main = outputs[example.faces == example.faces.min()]
                 means |= {(len(entries) + frame, 0): output for frame, output in enumerate(main)}

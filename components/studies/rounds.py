@@ -61,8 +61,8 @@ def lay_out(
         return [
             (
                 fold,
-                fold.side("test")
-                + (unseen(holdouts, ties_of(fold.side("train", "val")), store.fingerprints) if holdouts else []),
+                fold.of_splits("test")
+                + (unseen(holdouts, ties_of(fold.of_splits("train", "val")), store.fingerprints) if holdouts else []),
             )
             for fold in make_folds(videos, choices.asked.folds, unit, choices.asked.unseen)
         ]
@@ -70,7 +70,7 @@ def lay_out(
     rounds = []
     for arm, (points, trainings) in arms:
         for fold, tested in folds(arm.split):
-            fit = [video for video in fold.side("train", "val") if arm.dataset in ("", video.dataset)]
+            fit = [video for video in fold.of_splits("train", "val") if arm.dataset in ("", video.dataset)]
             for seed in choices.seeds:
                 jobs = make_jobs(store.workspace, fit, trainings, seed, settings, choices.weights)
                 jobs = {key: _in_fold(job, fold, tested, clips) for key, job in jobs.items()}
@@ -88,11 +88,10 @@ def _in_fold(job: Job, fold: Fold, tested: Sequence[Video], clips: ClipCache) ->
 
 def train_all(rounds: Sequence[Round], store: Store, settings: SweepSettings) -> dict[str, Job]:
     """Every distinct job, by its folder's name. Arms and studies that have a training in common share it."""
-    jobs = {job.folder.name: job for one in rounds for job in one.jobs.values()}
-    names = {
-        job.folder.name: f"{one.arm.label}, fold {one.fold.number + 1}" for one in rounds for job in one.jobs.values()
-    }
-    with Runner(store.workspace, jobs, names, settings) as runner:
-        runner.run({key: job.stream.recipe.epochs for key, job in jobs.items()})
+    with Runner(store.workspace, settings) as runner:
+        for one in rounds:
+            for job in one.jobs.values():
+                runner.add(job.folder.name, job, f"{one.arm.label}, fold {one.fold.number + 1}")
+        runner.run({key: job.epochs for key, job in runner.jobs.items()})
     runner.raise_errors()
-    return jobs
+    return runner.jobs

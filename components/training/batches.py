@@ -1,5 +1,6 @@
 """The PyTorch dataset of a training: the sampler's pairs are read, forged and augmented here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -34,7 +35,7 @@ class Step(NamedTuple):
     """A training batch. The numbers seed each pair's augmentation, so it is the same whichever process makes it."""
 
     number: int
-    pairs: list[tuple[int, Pair]]
+    pairs: Sequence[tuple[int, Pair]]
 
 
 Request = Step | list[Draw]  # the latter are read as they are

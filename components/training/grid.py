@@ -12,6 +12,7 @@ from reelgate.components.common.strict import dotted, merged, nested
 from reelgate.components.detectors.base import Detector, Preset, Stream
 from reelgate.components.detectors.versions import detector_versions
 from reelgate.components.layers.trunks import Trunk
+from reelgate.components.training.ranges import ranges_in
 from reelgate.components.video.autoencoder import autoencoder
 from reelgate.components.video.inputs import Input
 
@@ -43,6 +44,11 @@ class Point:
 def expand(detector: Detector, preset: Preset, changes: Mapping[str, Any]) -> tuple[list[Point], list[Training]]:
     where = f"settings.{detector.name}"
     chosen = merged(detector.presets[preset], changes)
+    for name in ranges_in(chosen, where):
+        raise ReelgateError(
+            f"{where}: {name} is a range, and a grid or a study needs a list of values. "
+            "Give a list, or for a retrain set sweep.search to random or optuna."
+        )
     axes = {name: values for name, values in dotted(chosen) if isinstance(values, list)}
     if empty := next((name for name, values in axes.items() if not values), None):
         raise ReelgateError(f"{where}: {empty} is an empty list. Give it at least one value.")

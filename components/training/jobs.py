@@ -45,6 +45,10 @@ class Job:
         return read_json(self.folder / CURVE) if (self.folder / CURVE).exists() else []
 
     @property
+    def epochs(self) -> int:
+        return self.stream.recipe.epochs
+
+    @property
     def source(self) -> Crops | Features:
         return Features(self.features) if self.features else self.examples.crops
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,8 @@ from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import probability
 from reelgate.components.training.batches import Step
 from reelgate.components.training.cuda_graph import GraphedStep
+from reelgate.components.training.distributed import gathered, own_share, rank, share_buffers, synchronised, workers
+from reelgate.components.training.examples import Example
 from reelgate.components.training.jobs import (
     CHECKPOINT,
     CURVE,
@@ -41,23 +43,30 @@ def train(
     report: Callable[[Epoch], None] = lambda _: None,
     device: torch.device | None = None,
 ) -> None:
-    """Train up to an epoch, from the job's checkpoint if it has one. Stopping on the way changes nothing."""
-    if len(job.curve) >= (until := until or job.stream.recipe.epochs):
+    """Train up to an epoch, from the job's checkpoint if it has one. Stopping on the way changes nothing.
+
+    Every epoch is reported, those of earlier runs too. Its files are written first, so `report` may end the training.
+    """
+    until, known = until or job.epochs, job.curve
+    for point in known[:until]:
+        report(point)
+    if len(known) >= until:
         return
     trainer = Trainer(job, device)
-    for epoch in range(len(trainer.curve) + 1, until + 1):
-        started = time.monotonic()
-        loss = trainer.run_epoch(epoch)
-        if not math.isfinite(loss):
-            raise FloatingPointError(f"the loss is {loss} in epoch {epoch}; lower training.rate")
-        write_json(job.folder / SECONDS, time.monotonic() - started)  # not in the curve, which a rerun repeats
-        report(trainer.finish_epoch(epoch, loss))
-    finished = len(trainer.curve) == job.stream.recipe.epochs
-    if finished and (means := _out_of_fold(job, trainer.device)):
-        save_means(job.folder / OUT_OF_FOLD, means)
-    write_json(job.folder / CURVE, trainer.curve)
-    if finished:  # three times the size of the weights, so not kept
-        (job.folder / CHECKPOINT).unlink()
+    for epoch in range(len(known) + 1, until + 1):
+        if epoch > len(trainer.curve):  # else a run ended between its checkpoint and its curve
+            started = time.monotonic()
+            if not math.isfinite(loss := trainer.run_epoch(epoch)):
+                raise FloatingPointError(f"the loss is {loss} in epoch {epoch}; lower training.rate")
+            trainer.finish_epoch(epoch, loss, time.monotonic() - started)
+        means = _out_of_fold(job, trainer.device) if epoch == job.epochs else {}
+        if rank() == 0:
+            if means:
+                save_means(job.folder / OUT_OF_FOLD, means)
+            write_json(job.folder / CURVE, trainer.curve[:epoch])
+            if epoch == job.epochs:  # three times the size of the weights, so not kept
+                (job.folder / CHECKPOINT).unlink()
+        report(trainer.curve[epoch - 1])
 
 
 def _out_of_fold(job: Job, device: torch.device) -> Means:
@@ -82,14 +91,14 @@ class Trainer(Worker):
         super().__init__(job, device)
         self.recipe, on_gpu = job.stream.recipe, self.device.type == "cuda"
         self.sampler = Sampler(job.examples, job.stream)
-        self.fake = torch.tensor([0, 1], device=self.device).repeat(self.sampler.half)
+        self.fake = torch.tensor([0, 1], device=self.device).repeat(self.sampler.half // workers())
         # Tensors, because a CUDA graph would keep the first value of a number.
         self.rate, self.progress, self.total_loss = (torch.zeros((), device=self.device) for _ in range(3))
         self.weights = [weights for weights in self.network.parameters() if weights.requires_grad]
         self.optimiser = torch.optim.AdamW(
             self.weights, weight_decay=self.recipe.weight_decay, fused=True, capturable=on_gpu
         )
-        self.graphed = GraphedStep() if on_gpu else None
+        self.graphed = GraphedStep() if on_gpu and workers() == 1 else None
         state = self.network.state_dict()
         self.averaged = {name: state[name] for name in self.network.learned() if state[name].is_floating_point()}
         self.curve: list[Epoch] = []
@@ -101,16 +110,16 @@ class Trainer(Worker):
             self.optimiser.load_state_dict(state["optimiser"] | {"param_groups": groups})
             self.curve, self.average = state["curve"], state["average"]
         self.optimiser.param_groups[0]["lr"] = self.rate
+        self.synchronised = synchronised(self.network, self.loss) if workers() > 1 else None
 
     def run_epoch(self, epoch: int) -> float:
         random = np.random.default_rng([self.job.seed, epoch])
-        torch.manual_seed(random.integers(2**31))
+        torch.manual_seed(random.integers(2**31) + rank())
         self.network.train()
         self.total_loss.zero_()
         first, steps = (epoch - 1) * self.sampler.steps, self.recipe.epochs * self.sampler.steps
-        batches = self.load(
-            Step(n, list(enumerate(pairs))) for n, pairs in enumerate(self.sampler.epoch(random), first)
-        )
+        drawn = enumerate(self.sampler.epoch(random), first)
+        batches = self.load(Step(number, own_share(list(enumerate(pairs)))) for number, pairs in drawn)
         for step, batch in enumerate(batches, first):
             self.progress.fill_(progress := (step + 0.5) / steps)
             self.rate.fill_(self.recipe.rate * _schedule(progress))
@@ -122,12 +131,15 @@ class Trainer(Worker):
                 self._add_to_average(averaged)
         if epoch == self.recipe.epochs:
             self.network.load_state_dict(self.average, strict=False)
-        return self.total_loss.item() / self.sampler.steps
+        return float(np.mean(gathered(self.total_loss.item()))) / self.sampler.steps
 
-    def step(self, batch: Tensor) -> None:
+    def loss(self, batch: Tensor) -> Tensor:
         features = self.features(batch)
         with mixed_precision(self.device):
-            loss = self.job.stream.blueprint.loss(self.network.head, features, self.fake, self.progress)
+            return self.job.stream.blueprint.loss(self.network.head, features, self.fake, self.progress)
+
+    def step(self, batch: Tensor) -> None:
+        loss = (self.synchronised or self.loss)(batch)
         self.optimiser.zero_grad()
         loss.backward()
         if self.recipe.clip:
@@ -139,7 +151,13 @@ class Trainer(Worker):
         self.average = self.average or {name: value.clone() for name, value in self.averaged.items()}
         get_swa_multi_avg_fn()(list(self.average.values()), list(self.averaged.values()), so_far)
 
-    def finish_epoch(self, epoch: int, train_loss: float) -> Epoch:
+    def means(self, examples: Sequence[Example]) -> Means:
+        """Each worker scores its share."""
+        share_buffers(self.network)
+        parts = gathered(super().means(own_share(examples)))
+        return dict(sorted(item for part in parts for item in part.items()))
+
+    def finish_epoch(self, epoch: int, train_loss: float, seconds: float) -> None:
         """Validate, keep the weights if they are the ones to use so far, and write a checkpoint."""
         val, folder = self.job.examples.val, self.job.folder
         means = self.means(val)
@@ -152,6 +170,9 @@ class Trainer(Worker):
             "val_auc": auc(fake, scores) or 0.0,
         }
         self.curve.append(point)
+        if rank():
+            return
+        write_json(folder / SECONDS, seconds)  # not in the curve, which a rerun repeats
         learned = self.network.learned()
         if self.job.kept(self.curve) is point:
             with atomic(folder / LEARNED) as scratch:
@@ -160,7 +181,6 @@ class Trainer(Worker):
         state = {"learned": learned, "optimiser": self.optimiser.state_dict(), "average": self.average}
         with atomic(folder / CHECKPOINT) as scratch:
             torch.save(state | {"curve": self.curve}, scratch)
-        return point
 
 
 def _schedule(progress: float) -> float:

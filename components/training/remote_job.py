@@ -15,6 +15,7 @@ from reelgate.components.common.files import atomic, remove
 from reelgate.components.common.remote import Remote
 from reelgate.components.data.clip_cache import fetch_crops
 from reelgate.components.data.transfer import Transfer
+from reelgate.components.training.distributed import rank
 from reelgate.components.training.features import with_features
 from reelgate.components.training.jobs import Epoch, Job
 from reelgate.components.training.loop import train
@@ -33,17 +34,17 @@ class RemoteJob:
         crops = replace(job.examples.crops, folder=folder, fetch=partial(fetch_crops, self.transfer))
         with tempfile.TemporaryDirectory(dir=work_folder(self.scope)) as scratch:
             here = replace(job, folder=Path(scratch) / "trial", examples=replace(job.examples, crops=crops))
-            here = with_features({"": here}, work_folder(self.scope), math.inf, device, maps_too=False)[""]
             self._unpack(job, here.folder)
             here.reset_if_damaged()
+            if (known := len(here.curve)) < until:
+                here = with_features({"": here}, work_folder(self.scope), math.inf, device, maps_too=False)[""]
 
             def save(point: Epoch) -> None:
-                if point["epoch"] < until:
+                if point["epoch"] > known and rank() == 0:
                     self._pack(job, here.folder)
                 report(point)
 
             train(here, until, save, device)
-            self._pack(job, here.folder)
 
     def collect(self, job: Job) -> None:
         """In the workspace: take over what the nodes have done."""

@@ -1,6 +1,6 @@
 """Score every point of a sweep from its streams' saved validation outputs, and build the best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -41,16 +41,22 @@ def rank(
     """The points whose streams were trained, best first, each with its validation AUC and loss."""
     val = list({video.id: video for video in judged(videos, "val")}.values())
 
-    @cache
-    def table(keys: tuple[tuple[str, str], ...]) -> FaceTable:
-        return FaceTable.of_videos(val, {name: load_means(results / key / OUTPUTS) for name, key in keys})
+    def table(keys: Mapping[str, str]) -> FaceTable:
+        return FaceTable.of_videos(val, {name: load_means(results / key / OUTPUTS) for name, key in keys.items()})
 
-    ranked = []
+    return rank_by(points, statuses, table)
+
+
+def rank_by(
+    points: Sequence[Point], statuses: Mapping[str, str], table_of: Callable[[Mapping[str, str]], FaceTable]
+) -> list[tuple[Point, dict[str, Any]]]:
+    """`table_of` gives the validation outputs of some streams' trainings. A stream without data is left out."""
+    table, ranked = cache(lambda *keys: table_of(dict(keys))), []
     for point in points:
         keys = {name: key for name, key in point.trainings.items() if statuses[key] != "no data"}
         if keys and all(statuses[key] == "trained" for key in keys.values()):
-            ranked.append((replace(point, trainings=keys), validation_figures(point, table(tuple(keys.items())))))
-    return sorted(ranked, key=lambda item: merit(item[1]), reverse=True)
+            ranked.append((replace(point, trainings=keys), validation_figures(point, table(*keys.items()))))
+    return sorted(ranked, key=lambda item: (round(item[1]["auc"], 9), -item[1]["loss"]), reverse=True)
 
 
 def validation_figures(point: Point, table: FaceTable) -> dict[str, Any]:
@@ -63,10 +69,6 @@ def validation_figures(point: Point, table: FaceTable) -> dict[str, Any]:
         "auc": float(won / (fake.sum() * (~fake).sum())),
         "loss": balanced_loss(fake, np.nan_to_num(scores, nan=0.5)),
     }
-
-
-def merit(figures: Mapping[str, Any]) -> tuple[float, float]:
-    return round(figures["auc"], 9), -figures["loss"]
 
 
 def trained_network(stream: Stream, folder: Path) -> Network:
@@ -105,22 +107,22 @@ def calibrated(
     out_of_fold: Mapping[str, Means] | None = None,
 ) -> tuple[Bundle, list[Observation]]:
     """The model with its calibration and threshold, fitted on the validation videos as the service would score them."""
-    predictor, deciding, watching = Predictor(bundle), judged(videos, "val"), witnesses(videos, "val")
-    means, face_sizes, series = _look_at(predictor, watching, clips)
-    validating = [video for video in watching if video.id == original_id(video.id)]
+    predictor, for_calibration, for_threshold = Predictor(bundle), judged(videos, "val"), witnesses(videos, "val")
+    means, face_sizes, series = _look_at(predictor, for_threshold, clips)
+    validating = [video for video in for_threshold if video.id == original_id(video.id)]
     if out_of_fold:
-        deciding += judged(videos, "train")
-        watching += witnesses(videos, "train")
+        for_calibration += judged(videos, "train")
+        for_threshold += witnesses(videos, "train")
         for name, own in out_of_fold.items():
             means[name] |= own
 
-    scoring = calibrate(weights, FaceTable.of_videos(deciding, means))
+    scoring = calibrate(weights, FaceTable.of_videos(for_calibration, means))
     scoring = with_spreads(
         scoring, predictor.scanner, [series[v.id] for v in validating if not v.fake and v.id in series]
     )
-    scores = _scores(watching, means, scoring)
+    scores = _scores(for_threshold, means, scoring)
     if false_positives:
-        reals = [Real(scores[v.id], v.dataset, v.still, v.id.partition(".")[2]) for v in watching if not v.fake]
+        reals = [Real(scores[v.id], v.dataset, v.still, v.id.partition(".")[2]) for v in for_threshold if not v.fake]
         # A model that never learned from damaged pictures takes them all for fakes, and would be left with no recall.
         if any(stream.learns_wear for stream in bundle.streams.values()):
             reals += _recompressed(predictor, [video for video in validating if not video.fake], clips, scoring)

@@ -3,25 +3,26 @@
 import math
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.cache_versions import cache_version
 from reelgate.components.common.errors import ReelgateError
-from reelgate.components.common.files import digest
+from reelgate.components.common.files import write_json
 from reelgate.components.common.progress import say
 from reelgate.components.common.workspace import WorkspaceDir
-from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.manifest import Video
 from reelgate.components.evaluation.ranking import auc_error
-from reelgate.components.training.grid import Training, inputs_of
+from reelgate.components.training.grid import Training
 from reelgate.components.training.imported_members import adopt
+from reelgate.components.training.job_maker import JobMaker
 from reelgate.components.training.jobs import LEARNED, OUT_OF_FOLD, OUTPUTS, Epoch, Job
 from reelgate.components.training.runner import Runner
 from reelgate.components.training.sampler import Sampler
-from reelgate.components.training.training_set import gather
+from reelgate.components.training.search import Search
+from reelgate.components.training.search_space import SearchSpace
 
+SEARCHED = "searched.json"
 HALFWAY = 0.5  # of the epochs: where early stopping ends the weakest trials
 LEAST_GAP = 0.05  # of AUC
 
@@ -45,42 +46,57 @@ def run_sweep(
     settings: SweepSettings,
     results: Path,
     weights: Mapping[str, float] | None = None,
+    spaces: Sequence[SearchSpace] = (),
 ) -> list[Trial]:
-    """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream."""
-    jobs = make_jobs(workspace, videos, trainings, seed, settings, weights)
-    imported = {training.key: stream for training in trainings if (stream := training.stream()).imported}
-    if not jobs and not imported:
+    """Train on the `train` videos and validate on the `val` ones. `results` gets a folder for each trained stream.
+
+    With spaces to search, `trainings` are their corners, and `results` also gets the trainings and points tried.
+    """
+    make = JobMaker(workspace, videos, seed, settings, weights)
+    if not (jobs := make(trainings)) and not any(training.stream().imported for training in trainings):
         raise ReelgateError(why_untrainable(trainings))
-    names = {training.key: training.name for training in trainings}
     _say_shares(jobs, trainings)
-    halfway = {key: math.ceil(HALFWAY * job.stream.recipe.epochs) for key, job in jobs.items()}
-    with Runner(workspace, jobs, names, settings) as runner:
-        stopped: set[str] = set()
-        if settings.stop_early:
-            runner.run(halfway)
-            stopped = to_stop_early(
-                [t for t in trainings if t.key in jobs.keys() - runner.errors.keys()], jobs, halfway
-            )
-        runner.run({key: job.stream.recipe.epochs for key, job in jobs.items() if key not in stopped})
-    runner.raise_errors()
+    with Runner(workspace, settings) as runner:
+        if spaces:
+            search = Search(runner, make)
+            for space in spaces:
+                search.run(space)
+            trainings, epochs = search.tried(), search.epochs
+            found = {"trainings": [*map(asdict, trainings)], "points": [*map(asdict, search.points)]}
+            write_json(results / SEARCHED, found)
+        else:
+            epochs = _run_grid(runner, trainings, jobs)
 
     trials = []
-    for training in {training.key: training for training in trainings}.values():
-        trial = Trial(key := training.key, training.name, training.stream_name, "no data", [])
-        if key in jobs:
-            trial = replace(trial, folder=jobs[key].folder.name)
-        if key in imported:
-            adopt(imported[key], videos, ClipCache(workspace, settings), results / key)
+    for key, training in {training.key: training for training in trainings}.items():
+        trial = Trial(key, training.name, training.stream_name, "no data", [])
+        if (stream := training.stream()).imported:
+            adopt(stream, videos, make.clips, results / key)
             trial = replace(trial, status="trained")
-        elif key in stopped:
-            trial = replace(trial, status="stopped", curve=jobs[key].curve[: halfway[key]])
-        elif key in jobs:
-            trial = replace(trial, status="trained", curve=jobs[key].curve, kept=jobs[key].kept(jobs[key].curve))
-            (results / key).mkdir(parents=True, exist_ok=True)
-            for file in filter(Path.exists, (jobs[key].folder / name for name in (LEARNED, OUTPUTS, OUT_OF_FOLD))):
-                shutil.copyfile(file, results / key / file.name)
+        elif job := runner.jobs.get(key):
+            trial = replace(trial, status="stopped", curve=job.curve[: epochs[key]], folder=job.folder.name)
+            if epochs[key] == job.epochs:
+                trial = replace(trial, status="trained", kept=job.kept(job.curve))
+                (results / key).mkdir(parents=True, exist_ok=True)
+                for file in filter(Path.exists, (job.folder / name for name in (LEARNED, OUTPUTS, OUT_OF_FOLD))):
+                    shutil.copyfile(file, results / key / file.name)
         trials.append(trial)
     return trials
+
+
+def _run_grid(runner: Runner, trainings: Sequence[Training], jobs: Mapping[str, Job]) -> dict[str, int]:
+    """Returns the epoch at which each job ended."""
+    for training in (training for training in trainings if training.key in jobs):
+        runner.add(training.key, jobs[training.key], training.name)
+    epochs = {key: job.epochs for key, job in jobs.items()}
+    # A training without a rival cannot fall behind, so a sweep of such ones need not pause.
+    if runner.settings.stop_early and len({(t.detector, t.stream_name) for t in trainings}) < len(trainings):
+        runner.run(halfway := {key: math.ceil(HALFWAY * job.epochs) for key, job in jobs.items()})
+        sound = [training for training in trainings if training.key in jobs.keys() - runner.errors.keys()]
+        epochs |= {key: halfway[key] for key in to_stop_early(sound, jobs, halfway)}
+    runner.run(epochs)
+    runner.raise_errors()
+    return epochs
 
 
 def make_jobs(
@@ -91,24 +107,7 @@ def make_jobs(
     settings: SweepSettings | None = None,
     weights: Mapping[str, float] | None = None,
 ) -> dict[str, Job]:
-    """One for each training that finds something to learn from. `weights` are those of datasets."""
-    cache = ClipCache(workspace, settings)
-    cache.fill((video.id for video in videos), inputs_of(trainings))
-    data = digest(
-        sorted((v.id, v.split, v.label, v.dataset, v.group, v.footage, v.periods) for v in videos), weights or {}
-    )
-    examples, jobs = {}, {}
-    for key, training in {training.key: training for training in trainings}.items():
-        recipe = (stream := training.stream()).recipe
-        if stream.imported:
-            continue
-        seen = stream.input, stream.blueprint.steps, stream.cacheable, recipe.folds, *recipe.twins.items()
-        if seen not in examples:
-            examples[seen] = gather(videos, stream, cache, weights or {})
-        if examples[seen].usable:
-            folder = workspace.cache / "trials" / digest(key, data, seed, cache_version("trials"))
-            jobs[key] = Job(stream, examples[seen], seed, folder, versions=training.versions)
-    return jobs
+    return JobMaker(workspace, videos, seed, settings, weights)(trainings)
 
 
 def _say_shares(jobs: Mapping[str, Job], trainings: Sequence[Training]) -> None:
@@ -137,13 +136,13 @@ def to_stop_early(trainings: Sequence[Training], jobs: Mapping[str, Job], halfwa
     All trials get there before any is judged, so the order in which they run decides nothing.
     """
     so_far = {t.key: max(point["val_auc"] for point in jobs[t.key].curve[: halfway[t.key]]) for t in trainings}
-    hopeful = set()
+    continuing = set()
     for training in trainings:
         rivals = (t for t in trainings if (t.detector, t.stream_name) == (training.detector, training.stream_name))
         gap = max(so_far[rival.key] for rival in rivals) - so_far[training.key]
         if gap <= _clear_gap(jobs[training.key], so_far[training.key]):
-            hopeful.add(training.key)
-    return so_far.keys() - hopeful
+            continuing.add(training.key)
+    return so_far.keys() - continuing
 
 
 def _clear_gap(job: Job, value: float) -> float:

@@ -25,10 +25,7 @@ MOST_REBUILT = 48  # videos. The autoencoder takes seconds for each
 
 def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache, weights: Mapping[str, float]) -> Examples:
     """It makes the copies that the stream needs. The videos' own clips must be there."""
-    train, val = [video for video in videos if video.split == "train"], judged(videos, "val")
-    easy = twinned(train)
-    if not stream.takes_twins:  # nothing would balance them
-        train = [video for video in train if video.dataset not in easy]
+    train, val = training_videos(videos, stream), judged(videos, "val")
     twins = twin_shares(train, stream)
     copies = _copies([video for video in train if not video.fake], twins, stream)
     whole = witnesses(videos, "train") if stream.recipe.folds else []
@@ -39,10 +36,17 @@ def gather(videos: Sequence[Video], stream: Stream, cache: ClipCache, weights: M
         read(val, stream, cache),
         copies={example.id: example for example in read(copies, stream, cache, sure=True)},
         whole=read(whole, stream, cache),
-        twinned=easy,
+        twinned=twinned(video for video in videos if video.split == "train"),
         twins=twins,
         weights=weights,
     )
+
+
+def training_videos(videos: Sequence[Video], stream: Stream) -> list[Video]:
+    """A stream that takes no twins leaves out the datasets that nothing else would balance."""
+    train = [video for video in videos if video.split == "train"]
+    unbalanced = set() if stream.takes_twins else twinned(train)
+    return [video for video in train if video.dataset not in unbalanced]
 
 
 def twin_shares(train: Sequence[Video], stream: Stream) -> dict[str, float]:

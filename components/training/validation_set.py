@@ -10,11 +10,11 @@ from reelgate.components.video.twins import FORGERS
 
 
 def judged(videos: Sequence[Video], split: str) -> list[Video]:
-    """A side's videos, less the easy and the hard. Without any fakes, each is worn and stands beside a twin."""
-    side = [video for video in videos if video.split == split]
-    if any(video.fake for video in side):
-        return contested(side)
-    return [copy for video in side for copy in (_worn(video), _twin(video))]
+    """A split's videos, less the easy and the hard. Without any fakes, each is worn and stands beside a twin."""
+    own = [video for video in videos if video.split == split]
+    if any(video.fake for video in own):
+        return contested(own)
+    return [copy for video in own for copy in (_worn(video), _twin(video))]
 
 
 def witnesses(videos: Sequence[Video], split: str) -> list[Video]:

@@ -16,17 +16,26 @@ Change = Callable[[np.ndarray], np.ndarray]
 
 
 class Augmentation(Strict):
-    # The most, as a share of the picture's side
+    """Random changes to the pictures that a stream trains on. All are off unless they are set."""
+
     shear: float = Field(0, ge=0, le=0.5)
+    """The largest shear, as a share of the picture's side."""
     zoom: float = Field(0, ge=0, le=0.5)
+    """The largest zoom in or out, as a share of the picture's side."""
     shift: float = Field(0, ge=0, le=0.5)
-    # Chances
+    """The largest shift along each axis, as a share of the picture's side."""
     mirror: float = Field(0, ge=0, le=1)
+    """The chance of swapping left and right."""
     colour: float = Field(0, ge=0, le=1)
+    """The chance of one change of tint, contrast, gamma or hue, or of JPEG compression."""
     rescale: float = Field(0, ge=0, le=1)
+    """The chance of shrinking the picture 1.2 to 3 times and enlarging it again."""
     blur: float = Field(0, ge=0, le=1)
+    """The chance of a Gaussian blur of 0.4 to 1.5 pixels."""
     recompress: float = Field(0, ge=0, le=1)
+    """The chance of JPEG compression at a quality of 40 to 100."""
     wear: float = Field(0, ge=0, le=1)
+    """The chance of wear: another exposure, scale and sharpness, and then H.264 compression."""
 
     @property
     def active(self) -> bool:

@@ -10,17 +10,30 @@ Pick = Literal["spread", "first", "equal-interval", "most-changes"]
 
 
 class Input(Strict):
+    """Which frames of a video a stream looks at, and how their faces are cropped."""
+
     kind: Literal["rgb", "flow"]
-    interval: int = Field(ge=1, le=300)  # frames between samples, and between the two frames of a flow
-    samples: int = Field(ge=1, le=512)  # at most this many
+    """Colour crops, or pictures of the optical flow between two frames."""
+    interval: int = Field(ge=1, le=300)
+    """The frames between two samples, and between the two frames of a flow."""
+    samples: int = Field(ge=1, le=512)
+    """The most samples that are taken from a video."""
     size: int = Field(ge=32, le=1024)
-    margin: float = Field(ge=0.5, le=3)  # the crop's side over the face's longer side
+    """The side of a crop, in pixels."""
+    margin: float = Field(ge=0.5, le=3)
+    """The side of the cropped square, divided by the longer side of the face's box."""
     sharpen: float = Field(0.0, ge=0, le=5)
+    """The strength of an unsharp mask on each crop, or 0 for none."""
     blur: float = Field(0.0, ge=0, le=5)
-    align: bool = False  # turn the crop so that the eyes are level
+    """The deviation in pixels of a Gaussian blur on each crop, or 0 for none."""
+    align: bool = False
+    """Whether a crop is turned so that the eyes are level."""
     pick: Pick = "spread"
-    burst: int = Field(1, ge=1, le=32)  # with `spread`: each sample is this many consecutive frames
-    seconds: float = Field(0.0, ge=0, le=60)  # with `first`: spread the samples over this time
+    """The rule that chooses the frames."""
+    burst: int = Field(1, ge=1, le=32)
+    """With `spread`, each sample is this many consecutive frames."""
+    seconds: float = Field(0.0, ge=0, le=60)
+    """With `first`, the samples are spread over this many seconds."""
 
     @property
     def reach(self) -> int:

@@ -22,19 +22,19 @@ def people(number, donor=lambda _: ""):
 
 @settings(max_examples=15)
 @given(st.integers(12, 30), st.integers(2, 5), st.integers(0, 40))
-def test_no_person_is_on_two_sides_and_each_real_video_is_tested_once(number, total, offset):
+def test_no_person_is_in_two_splits_and_each_real_video_is_tested_once(number, total, offset):
     folds = make_folds(people(number, lambda n: f"p{n + offset}"), total, "group")
     for fold in folds:
-        sides = {(person, v.split) for v in fold.videos for person in (v.keys, v.donor) if person}
-        assert len(sides) == len({person for person, _ in sides})
+        splits = {(person, v.split) for v in fold.videos for person in (v.keys, v.donor) if person}
+        assert len(splits) == len({person for person, _ in splits})
         assert {v.split for v in fold.videos} == set(SPLITS)
-    tested = Counter(v.id for fold in folds for v in fold.side("test") if not v.fake)
+    tested = Counter(v.id for fold in folds for v in fold.of_splits("test") if not v.fake)
     assert list(tested.values()) == [1] * number
 
 
 def test_a_split_by_video_parts_a_fake_from_its_original():
     fold = make_folds(people(12), 3, "video")[0]
-    assert {v.group for v in fold.side("train")} & {v.group for v in fold.side("test")}
+    assert {v.group for v in fold.of_splits("train")} & {v.group for v in fold.of_splits("test")}
 
 
 def test_a_split_by_frame_tests_each_frame_once_and_never_trains_on_it_there():
@@ -49,7 +49,10 @@ def test_a_split_by_frame_tests_each_frame_once_and_never_trains_on_it_there():
 
 def test_each_method_is_unseen_in_one_fold_and_still_tested_there():
     folds = make_folds(people(12), 3, "group", unseen=True)
-    hidden = [{v.method for v in fold.side("test")} - {v.method for v in fold.side("train", "val")} for fold in folds]
+    hidden = [
+        {v.method for v in fold.of_splits("test")} - {v.method for v in fold.of_splits("train", "val")}
+        for fold in folds
+    ]
     assert hidden == [{"a"}, {"b"}, {"c"}]
 
 

@@ -19,7 +19,7 @@ def cut_short(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
-@pytest.mark.parametrize("file", [ClipCache.pixels, ClipCache.record])
+@pytest.mark.parametrize("file", [lambda cache, video, spec: cache.crops(spec).file(video), ClipCache.record])
 def test_a_clip_that_was_cut_short_is_extracted_again_and_no_other(small, file):
     workspace, videos = small
     cache, ids = ClipCache(workspace), [video.id for video in videos[:3]]
@@ -35,10 +35,10 @@ def test_a_trial_with_a_file_cut_short_ends_as_an_undisturbed_one(small, tmp_pat
     calm, hit = (replace(job, folder=tmp_path / kind) for kind in ("calm", "hit"))
     train(calm)
     train(hit, until=1)
-    hit.mend()
+    hit.reset_if_damaged()
     assert len(hit.curve) == 1
     cut_short(hit.folder / name)
-    hit.mend()
+    hit.reset_if_damaged()
     train(hit)
     assert (hit.folder / LEARNED).read_bytes() == (calm.folder / LEARNED).read_bytes()
 

@@ -5,6 +5,7 @@ from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.settings.params import ParamsFile
 from reelgate.components.settings.plan import make_plan
 from reelgate.components.training.grid import expand, inputs_of
+from reelgate.components.training.search_space import SearchSpace, spread
 
 FLAGSHIP = CATALOGUE["icapsnet-tsf"]
 
@@ -50,6 +51,11 @@ def test_a_setting_changes_the_plan_of_just_the_stages_it_affects(workspace, ass
         ("gate.min_group=3", "Did you mean 'min_groups'"),
         ("fusion_weight=[0.5, 2]", "fusion_weight: should be less than or equal to 1, but is 2"),
         ("fusion_weight=[]", "empty list"),
+        ("training.rate={min: 1e-4, max: 1e-2}", "training.rate is a range.*set sweep.search to random or optuna"),
+        ("training.rate={min: 1e-4}", "training.rate: max: should be a valid number"),
+        ("training.rate={min: 0, max: 1, log: true}", "min must be above 0"),
+        ("training.rate={min: 0.1, max: 0.01}", "min must be less than max"),
+        ("training.rate={min: 0.1, max: 1, lg: true}", "Did you mean 'log'"),
         ("fusion_weight=[0.5", "not valid YAML"),
         ("fusion_weight", "KEY=VALUE"),
         ("detectors=icapsnet", "Did you mean 'icapsnet-tsf'"),
@@ -80,3 +86,16 @@ def test_an_ensembles_members_take_their_own_settings(workspace):
     points, trainings = file.params().grid()
     assert len(points) == 2
     assert sorted((spec.size, spec.margin) for spec in inputs_of(trainings)) == [(40, 0.8), (40, 1), (40, 2)]
+
+
+def test_a_search_knows_which_stream_each_setting_changes():
+    changes = {"fusion_weight": {"min": 0, "max": 1}, "rank": {"min": 2, "max": 32, "log": True}}
+    space = SearchSpace("lora-tsf", "quick", changes)
+    assert [set(space.axes_of(name)) for name in space.streams] == [
+        {"rank"},
+        {"routing_iterations", "temporal_interval"},
+    ]
+    assert list(spread(space.axes["fusion_weight"])) == [step / 10 for step in range(11)]
+    assert list(spread(space.axes["rank"])) == [2, 3, 5, 6, 8, 11, 14, 18, 24, 32]
+    with pytest.raises(ReelgateError, match="margin cannot be a range"):
+        SearchSpace("lora-tsf", "quick", {"margin": {"min": 1, "max": 2}})

@@ -1,24 +1,43 @@
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import load_file
+from timm.models._hub import save_for_hf
 
+from reelgate.components.cluster.connection import connected
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.compute import CPU
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.files import read_json, write_json
+from reelgate.components.common.parallel import cores
+from reelgate.components.common.strict import merged
 from reelgate.components.training.features import make_room
-from reelgate.components.training.sweep import make_jobs, run_sweep, to_stop_early
-from tests.helpers import tiny_grid, touch
+from reelgate.components.training.jobs import LEARNED
+from reelgate.components.training.loop import train
+from reelgate.components.training.search_space import SearchSpace
+from reelgate.components.training.sweep import SEARCHED, make_jobs, run_sweep, to_stop_early
+from tests.helpers import TINY, tiny, tiny_grid, touch
 
 
-def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp_path):
+@pytest.fixture(scope="module")
+def local_ray():
+    with connected(None):
+        yield
+
+
+def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(local_ray, small, tmp_path):
     workspace, videos = small
-    _, trainings = tiny_grid(routing_iterations=[2, 3])
+    _, trainings = tiny("durall", training={"weight_decay": [0.01, 0.1, 0.2, 0.3]})
     jobs = make_jobs(workspace, videos, trainings, 1)
     broken = jobs[trainings[0].key].folder
     broken.mkdir(parents=True)
     torch.save({}, broken / "checkpoint.pt")
-    with pytest.raises(ReelgateError, match="(?s)1 of 4 trainings failed.*spatial routing_iterations=2: .*Error"):
+    with pytest.raises(ReelgateError, match="(?s)1 of 4 trainings failed.*durall training.weight_decay=0.01: .*Error"):
         run_sweep(workspace, videos, trainings, 1, SweepSettings(), tmp_path)
     assert len(list((workspace.reports / "tensorboard").glob("*/events.*"))) >= 3
 
@@ -28,6 +47,60 @@ def test_a_sweep_on_ray_reports_a_failed_trial_and_never_trains_twice(small, tmp
     assert [trial.status for trial in trials] == ["trained"] * 3
     with pytest.raises(ReelgateError, match="A trial needs 10000 CPUs and . GPUs on one node"):
         run_sweep(workspace, videos, trainings, 1, impossible, tmp_path)
+
+
+def test_a_search_keeps_its_budget_stops_weak_trials_and_goes_on_as_it_would_have(local_ray, small, tmp_path):
+    # Most of this range learns nothing, and the interval is a list beside it.
+    changes = {"interval": [5, 3], "training": {"rate": {"min": 1e-8, "max": 0.1, "log": True}, "weight_decay": 0}}
+    space = SearchSpace("durall", "quick", merged(TINY["durall"], changes))
+
+    def search(trials, **more):
+        settings = SweepSettings(search="optuna", trials=trials, concurrent_trials=1, **more)
+        return run_sweep(*small, space.corner_trainings, 2, settings, tmp_path, spaces=[space])
+
+    first = search(7)
+    assert len({trial.key for trial in first}) == 7
+    assert {len(trial.curve) for trial in first if trial.status == "trained"} == {4}
+    stopped = [place for place, trial in enumerate(first) if trial.status == "stopped"]
+    assert stopped
+    for place in stopped:  # by ASHA's rule
+        epoch = len(first[place].curve) - 1
+        earlier = [trial.curve[epoch]["val_auc"] for trial in first[:place] if len(trial.curve) > epoch]
+        assert (epoch in (0, 1), first[place].curve[epoch]["val_auc"] < np.median(earlier)) == (True, True)
+    points = read_json(tmp_path / SEARCHED)["points"]
+    assert {point["trainings"]["faces"] for point in points} == {t.key for t in first if t.status == "trained"}
+    assert all(1e-8 <= point["settings"]["training"]["rate"] == point["values"]["training.rate"] for point in points)
+    assert search(7, cpus_per_trial=10_000) == first  # which would fail, had anything to be trained
+
+    # As if it had been killed in its sixth trial. Optuna steers the seventh by the results before it.
+    (file,) = small[0].cache.glob("trials/*.json")
+    draws = read_json(file)
+    write_json(file, draws | {"trials": [*draws["trials"][:5], draws["trials"][5] | {"epochs": None}]})
+    shutil.rmtree(file.parent / first[5].folder)
+    assert search(7) == first
+
+
+@pytest.mark.skipif(cores() < 2, reason="two workers need two cores")
+def test_two_workers_learn_the_weights_of_one_with_twice_the_batch(local_ray, small, tmp_path):
+    torch.manual_seed(0)
+    (trunk := tmp_path / "trunk").mkdir()
+    save_for_hf(timm.create_model("test_vit"), trunk, safe_serialization=True)
+    recipe = {"epochs": 2, "draws": 2, "batch": 8, "rate": 1e-3, "blobs": 0.3, "keep": "last"}
+    trainings = tiny("vit-lora", trunk=str(trunk), size=64, training=recipe)[1]
+    (trial,) = run_sweep(*small, trainings, 0, SweepSettings(workers_per_trial=2, gpus_per_trial=0), tmp_path)
+
+    job = replace(make_jobs(*small, trainings, 0)[trial.key], folder=tmp_path / "alone")
+    train(job, device=CPU)
+    start = job.stream.blueprint.build(pretrained=True).learned()
+    two, one = (load_file(folder / LEARNED) for folder in (tmp_path / trial.key, job.folder))
+    apart, moved = (sum((one[name] - other[name]).square().sum() for name in one).sqrt() for other in (two, start))
+    assert apart < 0.1 * moved  # bfloat16 rounds a sum of gradients otherwise than its halves
+    assert trial.curve == [pytest.approx(point, abs=2e-3) for point in job.curve]
+
+
+def test_a_batch_that_the_workers_cannot_share_is_refused(small, tmp_path):
+    with pytest.raises(ReelgateError, match="multiple of 6"):
+        run_sweep(*small, tiny("durall")[1], 0, SweepSettings(workers_per_trial=3), tmp_path)
 
 
 def test_only_trials_clearly_behind_their_own_stream_are_stopped():
