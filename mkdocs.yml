@@ -8,6 +8,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [tables.css]
 markdown_extensions: [tables, pymdownx.superfences, { toc: { permalink: true } }]
 plugins:
   - search
@@ -27,7 +28,7 @@ plugins:
             separate_signature: true
             filters: ["!^_"]
 nav:
-  - index.md
+  - Overview: index.md
   - tutorial.md
   - How to:
       - data.md

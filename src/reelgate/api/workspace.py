@@ -8,7 +8,8 @@ from reelgate.api.scoring import ScoringMethods
 from reelgate.api.training import TrainingMethods
 
 
-class Workspace(DataMethods, TrainingMethods, ScoringMethods, ReleaseMethods, ExchangeMethods, OperationMethods):
+# The reference lists the methods of the last base first.
+class Workspace(OperationMethods, ExchangeMethods, ReleaseMethods, ScoringMethods, TrainingMethods, DataMethods):
     """A folder with a team's data, settings and models. Its methods are named after the commands.
 
     Wherever a method takes a `model`, that is `"production"`, `"latest"` or a version such as `"v3"`. A method that
