@@ -41,26 +41,37 @@ class Augmentation(Strict):
     def active(self) -> bool:
         return any(vars(self).values())
 
+    @property
+    def warps(self) -> bool:
+        return bool(self.shear or self.zoom or self.shift)
+
+    def draw_warp(self, random: Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A matrix that acts about the picture's centre, and a shift as a share of its side."""
+        shear, zoom, *shift = random.uniform(-1, 1, 4) * (self.shear, self.zoom, self.shift, self.shift)
+        return (1 + zoom) * np.array([[1, shear], [0, 1]]), np.array(shift)
+
     def apply(self, pictures: np.ndarray, random: Generator) -> np.ndarray:
         """The changes are drawn once, so that they add no flicker to a clip and no difference to a pair."""
-        for change in self._draw(random):
-            pictures = np.stack([change(picture) for picture in pictures])
-        return pictures
+        changes, wear, changed = self._draw(random), Wear.draw(random), list(pictures)
+        for chance, change in changes:
+            if chance is None or random.random() < chance:
+                changed = [change(picture) for picture in changed]
+        return np.stack(wear(changed) if random.random() < self.wear else changed)
 
-    def _draw(self, random: Generator) -> list[Change]:
-        changes: list[Change] = []
-        if self.shear or self.zoom or self.shift:
-            shear, zoom, *shift = random.uniform(-1, 1, 4) * (self.shear, self.zoom, self.shift, self.shift)
-            changes.append(partial(_warped, matrix=(1 + zoom) * np.array([[1, shear], [0, 1]]), shift=np.array(shift)))
-        chances: list[tuple[float, Change]] = [
-            (self.mirror, np.fliplr),
+    def _draw(self, random: Generator) -> list[tuple[float | None, Change]]:
+        """Each change with its chance, or with None if it is always made."""
+        changes: list[tuple[float | None, Change]] = []
+        if self.warps:
+            matrix, shift = self.draw_warp(random)
+            changes.append((None, partial(_warped, matrix=matrix, shift=shift)))
+        return [
+            *changes,
+            (self.mirror, partial(cv2.flip, flipCode=1)),
             (self.colour, _colour(random)),
             (self.rescale, partial(effects.rescaled, factor=random.uniform(1.2, 3))),
             (self.blur, partial(effects.blurred, radius=random.uniform(0.4, 1.5))),
             (self.recompress, _jpeg(random)),
-            (self.wear, Wear.draw(random)),
         ]
-        return changes + [change for chance, change in chances if random.random() < chance]
 
 
 def _warped(picture: np.ndarray, matrix: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -44,10 +44,11 @@ def altered(clip: Clip, spec: Input, any_id: str) -> Clip:
         if kind == REBUILT:
             return reconstructed(crop)
         if kind == PATCHED:
-            return wear(patched(crop, reconstructed(crop), spec.margin, random))
-        return wear(crop if kind == WORN else FORGERS[kind](crop, spec.margin, random)[1])
+            return patched(crop, reconstructed(crop), spec.margin, random)
+        return crop if kind == WORN else FORGERS[kind](crop, spec.margin, random)[1]
 
-    return replace(clip, pixels=np.stack([change(np.array(crop)) for crop in clip.pixels]))
+    changed = [change(np.array(crop)) for crop in clip.pixels]
+    return replace(clip, pixels=np.stack(changed if kind == REBUILT else wear(changed)))
 
 
 def _seeded(name: str) -> np.random.Generator:

@@ -1,5 +1,6 @@
 """Changes to a picture of RGB bytes, which keep its size."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 import av
@@ -9,12 +10,17 @@ from numpy.typing import ArrayLike
 
 from reelgate.components.video.crop import filtered
 
+LEVELS = np.linspace(0, 1, 256)[:, None, None]
+
 
 def toned(picture: np.ndarray, gain: float = 1, offset: ArrayLike = 0, gamma: float = 1) -> np.ndarray:
     """`gain` is the contrast about mid-grey. `offset` is one number, or one for each channel."""
-    levels = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma
-    table = (levels - 128) * gain + 128 + np.broadcast_to(offset, 3)
-    return cv2.LUT(picture, table.round().clip(0, 255).astype(np.uint8))
+    return cv2.LUT(picture, tone_table(gain, offset, gamma))
+
+
+def tone_table(gain: float, offset: ArrayLike, gamma: float) -> np.ndarray:
+    levels = 255 * LEVELS**gamma
+    return ((levels - 128) * gain + 128 + np.broadcast_to(offset, 3)).round().clip(0, 255).astype(np.uint8)
 
 
 def recoloured(picture: np.ndarray, hue: float, saturation: float) -> np.ndarray:
@@ -44,14 +50,14 @@ def recompressed(picture: np.ndarray, quality: int) -> np.ndarray:
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
 
 
-def transcoded(picture: np.ndarray, quantiser: int) -> np.ndarray:
-    """Through H.264, as one keyframe. Its sides must be even."""
+def transcoded(pictures: Sequence[np.ndarray], quantiser: int) -> list[np.ndarray]:
+    """Through H.264, each as a keyframe. Their sides must be even. They share a codec, which is slow to open."""
     encoder, decoder = av.VideoCodecContext.create("libx264", "w"), av.VideoCodecContext.create("h264", "r")
     assert isinstance(encoder, av.VideoCodecContext)
     assert isinstance(decoder, av.VideoCodecContext)
-    encoder.height, encoder.width = picture.shape[:2]
-    encoder.options = {"qp": str(quantiser), "preset": "veryfast"}
+    encoder.height, encoder.width = pictures[0].shape[:2]
+    encoder.options = {"qp": str(quantiser), "preset": "veryfast", "x264-params": "keyint=1:cabac=0"}
     encoder.pix_fmt, encoder.time_base, encoder.thread_count, decoder.thread_count = "yuv420p", Fraction(1, 25), 1, 1
-    packets = encoder.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")) + encoder.encode(None)
-    (frame,) = (frame for packet in [*packets, None] for frame in decoder.decode(packet))
-    return frame.to_ndarray(format="rgb24")
+    frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24") for picture in pictures]
+    packets = [packet for frame in [*frames, None] for packet in encoder.encode(frame)]
+    return [frame.to_ndarray(format="rgb24") for packet in [*packets, None] for frame in decoder.decode(packet)]

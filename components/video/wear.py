@@ -1,8 +1,10 @@
 """What another camera and a journey through the web do to a face crop, so that a still looks like a frame of video."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -37,8 +39,9 @@ class Wear:
             quantiser=int(random.integers(18, 38)),
         )
 
-    def __call__(self, crop: np.ndarray) -> np.ndarray:
-        lit = effects.toned((crop * self.exposure).astype(np.uint8), self.contrast, self.tint, self.gamma)
-        side = 2 * round(self.scale * len(crop) / 2)  # the codec takes even sizes only
-        filmed = filtered(resized(lit, side), self.sharpen, self.blur)
-        return resized(effects.transcoded(filmed, self.quantiser), len(crop))
+    def __call__(self, crops: Sequence[np.ndarray]) -> list[np.ndarray]:
+        exposed = (np.arange(256) * self.exposure).astype(np.uint8)
+        table, size = effects.tone_table(self.contrast, self.tint, self.gamma)[exposed], len(crops[0])
+        side = 2 * round(self.scale * size / 2)  # the codec takes even sizes only
+        filmed = [filtered(resized(cv2.LUT(crop, table), side), self.sharpen, self.blur) for crop in crops]
+        return [resized(picture, size) for picture in effects.transcoded(filmed, self.quantiser)]
