@@ -72,6 +72,7 @@ def agreement(job: Job, device: torch.device) -> Figures:
         there, here = Trainer(job, device), Trainer(job, CPU)
     losses = there.run_epoch(1), here.run_epoch(1)
     here.network.load_state_dict(there.network.state_dict())
+    there.exact = True
     ours, theirs = (_scores(trainer) for trainer in (there, here))
     loss, score = abs(losses[0] / losses[1] - 1), float(np.abs(ours - theirs).max())
     return {"loss_differs_by": loss, "scores_differ_by": score, "ok": loss < LOSS_TOLERANCE and score < SCORE_TOLERANCE}

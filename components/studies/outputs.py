@@ -7,6 +7,7 @@ import numpy as np
 from safetensors.torch import load_file
 
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.compute import CPU
 from reelgate.components.common.files import atomic
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import WorkspaceDir
@@ -31,8 +32,10 @@ def store_outputs(jobs: Mapping[str, Job], workspace: WorkspaceDir, settings: Sw
     for job in todo.values() if clips.cluster else ():  # this runs here, so the pictures are fetched
         for content_id in job.examples.ids:
             clips.bring(content_id, [job.stream.input], clips.transfer)
-    for job in track(with_features(todo, workspace.cache, settings.feature_bytes).values(), "Testing", len(todo)):
-        _store(job, _missing(job))
+    device = CPU if settings.gpus_per_trial == 0 else None
+    ready = with_features(todo, workspace.cache, settings.feature_bytes, device).values()
+    for job in track(ready, "Testing", len(todo)):
+        _store(Worker(job, device), _missing(job))
 
 
 def _missing(job: Job) -> list[tuple[Example, str]]:
@@ -44,8 +47,8 @@ def _missing(job: Job) -> list[tuple[Example, str]]:
     ]
 
 
-def _store(job: Job, missing: Sequence[tuple[Example, str]]) -> None:
-    worker = Worker(job)
+def _store(worker: Worker, missing: Sequence[tuple[Example, str]]) -> None:
+    job = worker.job
     worker.network.load_state_dict(load_file(job.folder / LEARNED), strict=False)
     for item, outputs in zip(missing, worker.outputs([example for example, _ in missing]), strict=True):
         with atomic(output_file(job, *item)) as scratch:

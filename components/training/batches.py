@@ -1,6 +1,6 @@
 """The PyTorch dataset of a training: the sampler's pairs are read, forged and augmented here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -37,6 +37,9 @@ class Step(NamedTuple):
     number: int
     pairs: Sequence[tuple[int, Pair]]
 
+    def seeded(self, seed: int, stage: int = 0) -> Iterator[tuple[Pair, np.random.Generator]]:
+        return ((pair, np.random.default_rng([seed, stage, self.number, place])) for place, pair in self.pairs)
+
 
 Request = Step | list[Draw]  # the latter are read as they are
 
@@ -51,8 +54,7 @@ class Batches(Dataset):
         """(batch, steps, ...). A training batch has real and fake in turn."""
         if isinstance(request, Step):
             self._fetch([draw for _, pair in request.pairs for draw in (pair.real, pair.fake) if draw])
-            seeded = ((pair, np.random.default_rng([self.seed, 0, request.number, n])) for n, pair in request.pairs)
-            return np.stack([half for pair, random in seeded for half in self.load_pair(pair, random)])
+            return np.stack([half for seeded in request.seeded(self.seed) for half in self.load_pair(*seeded)])
         self._fetch(request)
         parts = []
         for content_id, draws in groupby(request, key=lambda draw: draw.example.id):

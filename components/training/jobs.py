@@ -19,6 +19,7 @@ from reelgate.components.common.files import atomic, read_json, remove
 from reelgate.components.detectors.base import Stream
 from reelgate.components.inference.fusion import face_means
 from reelgate.components.training.batches import Batches, Features
+from reelgate.components.training.device_augmentation import left_to_loaders
 from reelgate.components.training.examples import Example, Examples
 from reelgate.components.training.loader import Loader
 from reelgate.components.training.sampler import Draw
@@ -106,9 +107,12 @@ def encode(trunk: nn.Module, pixels: Tensor) -> Tensor:
 class Worker:
     """A job's network, fed from the job's files."""
 
+    exact = True  # its outputs are those that the service would give
+
     def __init__(self, job: Job, device: torch.device | None = None) -> None:
         self.job, self.device = job, device or best_device()
-        self.load = Loader(Batches(job.source, job.stream, job.seed), self.device, torch.get_num_threads())
+        self.batches = Batches(job.source, left_to_loaders(job.stream, self.device), job.seed)
+        self.load = Loader(self.batches, self.device, torch.get_num_threads())
         self.network = job.stream.blueprint.build(pretrained=not job.features, seed=job.seed)
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -117,7 +121,7 @@ class Worker:
         flat, trunk = data.to(self.device, non_blocking=True).flatten(0, 1), self.network.trunk
         frozen = self.job.stream.blueprint.frozen
         # On the CPU a frozen trunk stays in float32, so that stored features and fresh ones are the same.
-        fast = self.network.training and (self.device.type == "cuda" or not frozen)
+        fast = not self.exact if self.device.type == "cuda" else self.network.training and not frozen
         with mixed_precision(self.device) if fast else nullcontext():
             features = (flat if self.job.features else encode(trunk, flat)).movedim(-1, 1) if frozen else trunk(flat)
         return self.network.arrange(features.float(), len(data))

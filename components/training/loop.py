@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import tee
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from reelgate.components.evaluation.metrics import auc, balanced_loss
 from reelgate.components.inference.fusion import probability
 from reelgate.components.training.batches import Step
 from reelgate.components.training.cuda_graph import GraphedStep
+from reelgate.components.training.device_augmentation import warped
 from reelgate.components.training.distributed import gathered, own_share, rank, share_buffers, synchronised, workers
 from reelgate.components.training.examples import Example
 from reelgate.components.training.jobs import (
@@ -81,11 +83,14 @@ def _out_of_fold(job: Job, device: torch.device) -> Means:
             trainer = Trainer(replace(job, examples=rest, folder=job.folder / "fold"), device)
             for epoch in range(1, trainer.recipe.epochs + 1):
                 trainer.run_epoch(epoch)
+            trainer.exact = True  # these outputs set the threshold
             means |= trainer.means([example for example in examples.whole if fold_of[example.group] == fold])
     return means
 
 
 class Trainer(Worker):
+    exact = False  # on a GPU, each epoch's validation runs in mixed precision too
+
     def __init__(self, job: Job, device: torch.device | None = None) -> None:
         torch.backends.cudnn.deterministic = True
         super().__init__(job, device)
@@ -119,12 +124,15 @@ class Trainer(Worker):
         self.total_loss.zero_()
         first, steps = (epoch - 1) * self.sampler.steps, self.recipe.epochs * self.sampler.steps
         drawn = enumerate(self.sampler.epoch(random), first)
-        batches = self.load(Step(number, own_share(list(enumerate(pairs)))) for number, pairs in drawn)
-        for step, batch in enumerate(batches, first):
+        requests, again = tee(Step(number, own_share(list(enumerate(pairs)))) for number, pairs in drawn)
+        for batch, request in zip(self.load(requests), again, strict=True):
+            step, batch = request.number, batch.to(self.device, non_blocking=True)
+            if self.batches.stream is not self.job.stream:
+                batch = warped(batch, self.recipe.augment, request, self.job.seed)
             self.progress.fill_(progress := (step + 0.5) / steps)
             self.rate.fill_(self.recipe.rate * _schedule(progress))
             if self.graphed:
-                self.graphed(self.step, batch.to(self.device, non_blocking=True))
+                self.graphed(self.step, batch)
             else:
                 self.step(batch)
             if self.recipe.keep == "average" and (averaged := step - int(AVERAGE_FROM * steps)) >= 0:

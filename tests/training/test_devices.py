@@ -1,15 +1,24 @@
 """PyTorch's fake CUDA tensors have shapes and a device but no values, so they find a mismatch without a GPU."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 from torch._decomp.decompositions import gru_impl
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from reelgate.components.common.compute import CPU
+from reelgate.components.training import jobs
+from reelgate.components.training.batches import Step
+from reelgate.components.training.device_augmentation import left_to_loaders, warped
 from reelgate.components.training.examples import Examples
 from reelgate.components.training.jobs import Job
 from reelgate.components.training.loop import Trainer
-from tests.helpers import TINY, tiny
+from reelgate.components.training.sampler import Pair
+from reelgate.components.training.sweep import make_jobs
+from reelgate.components.video.augmentation import Augmentation
+from tests.helpers import TINY, talking, tiny
 
 GPU = torch.device("cuda", 0)
 pytestmark = pytest.mark.filterwarnings("ignore:CUDA is not available", "ignore:Accessing the data pointer")
@@ -55,3 +64,27 @@ def test_a_tensor_that_stays_on_the_cpu_is_noticed(on_fake_gpu):
 
     with pytest.raises(RuntimeError, match="(?i)device"):
         on_fake_gpu(tiny("mesonet")[1][0].stream(), leave_behind)
+
+
+@pytest.mark.parametrize("mirror", [0, 1])
+def test_a_batch_is_warped_on_the_device_as_opencv_warps_each_picture(mirror):
+    augment, frames = Augmentation(shear=0.2, zoom=0.2, shift=0.1, mirror=mirror), np.stack(talking(1, 2))
+    step, batch = Step(3, [(0, Pair(None, None, True)), (1, Pair(None, None, False))]), np.stack([frames] * 4)
+    result = warped(torch.from_numpy(batch), augment, step, 0).numpy().astype(int)
+    for real, (_, random) in zip(result[::2], step.seeded(0, stage=1), strict=True):
+        assert np.abs(real - augment.apply(frames, random)).mean() < 0.1 < np.abs(real - frames).mean() / 20
+    assert [np.array_equal(*pair) for pair in (result[:2], result[2:])] == [True, False]
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        assert warped(moved(torch.from_numpy(batch)), augment, step, 0).device == GPU
+
+
+def test_the_loop_warps_what_the_loaders_leave_and_a_codec_keeps_all_on_the_cpu(small, tmp_path, monkeypatch):
+    recipe = {"epochs": 1, "draws": 2}
+    plain, zoomed, coded = (
+        tiny("durall", training=recipe | {"augment": augment})[1]
+        for augment in ({}, {"zoom": 0.3}, {"zoom": 0.3, "recompress": 0.5})
+    )
+    assert [left_to_loaders(t[0].stream(), GPU).recipe.augment.active for t in (zoomed, coded)] == [False, True]
+    monkeypatch.setattr(jobs, "left_to_loaders", lambda stream, _: left_to_loaders(stream, GPU))
+    both = (replace(job, folder=tmp_path) for job in make_jobs(*small, plain + zoomed, 0).values())
+    assert len({Trainer(job, CPU).run_epoch(1) for job in both}) == 2
