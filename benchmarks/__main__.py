@@ -26,6 +26,7 @@ MODULES = {
     "interfaces": "interfaces",
     "finder": "accuracy",
     "accuracy": "accuracy",
+    "still_claims": "claims",
     "default": "default",
     "trunk": "default",
     "segments": "segments",

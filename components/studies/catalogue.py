@@ -42,6 +42,11 @@ def routing(_: Choices) -> list[Arm]:
     ]
 
 
+def capsules(_: Choices) -> list[Arm]:
+    routed = [Arm(kind, "capsule", {"routing": kind, "routing_iterations": 3}) for kind in ROUTINGS]
+    return [*routed, Arm("plain", "capsule", {"head": "plain"})]
+
+
 def intervals(_: Choices) -> list[Arm]:
     return [
         Arm(

@@ -17,7 +17,7 @@ class Arm:
     detector: str
     changes: Mapping[str, Any] = field(default_factory=dict)  # a list is swept on each fold's validation videos
     published: str = ""
-    split: Unit = "group"  # what stays on one side
+    split: Unit = "group"  # what stays within one split
     dataset: str = ""  # train on this one alone
     place: tuple[str, float] | None = None  # in the plot: the line that it is on, and where
 

@@ -1,19 +1,21 @@
 """An arm's figures over all its rounds, and what they say of a claim."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reelgate.components.data.mix import contested
-from reelgate.components.evaluation.comparison import auc_gain
+from reelgate.components.evaluation.comparison import Gain, auc_gain
 from reelgate.components.evaluation.metrics import Columns, auc, summarise
 from reelgate.components.evaluation.scores import Score
 from reelgate.components.studies.design import Claim, Study
 from reelgate.components.studies.results import Outcome
 
 ERROR = 0.05
+NEGLIGIBLE = 0.02  # a gain in AUC that is too small to choose a design by
 
 
 @dataclass(frozen=True)
@@ -60,24 +62,47 @@ def describe(outcomes: Sequence[Outcome], study: Study) -> dict[str, Any]:
     return found
 
 
+def paired_gain(ours: Columns, theirs: Columns) -> Gain | None:
+    """The gain in AUC on the same videos, resampled by group, with the luck of training added to each resample.
+
+    Rounds that test the same videos differ only by their seed, so their gains show that luck alone. With one seed, the
+    spread between folds has to stand in for it, which counts the luck of the test videos a second time.
+    """
+    if not (gain := auc_gain(ours, theirs)):
+        return None
+    folds = defaultdict(list)
+    for number in np.unique(ours.fold):
+        first, second = ours[ours.fold == number], theirs[theirs.fold == number]
+        if (a := auc(first.fake, first.score)) is not None and (b := auc(second.fake, second.score)) is not None:
+            folds[frozenset(first.id)].append(a - b)
+    if not (freedom := sum(len(gains) - 1 for gains in folds.values())):
+        return gain
+    variance = sum(np.var(gains) * len(gains) for gains in folds.values()) / freedom
+    luck = np.random.default_rng(0).standard_t(freedom, len(gain.resamples))
+    error = np.sqrt(variance / sum(map(len, folds.values())))
+    return replace(gain, resamples=gain.resamples + error * luck, by_fold=np.zeros(0))
+
+
 def weigh_claim(claim: Claim, arms: Mapping[str, Columns]) -> dict[str, Any] | None:
     """Supported if the winner is clearly ahead of every rival, and contradicted if it is clearly behind any.
 
-    Many rivals are many chances to be behind by luck, so for that the interval is widened (Bonferroni).
+    Many rivals are many chances to be behind by luck, so for that the interval is widened (Bonferroni). There is no
+    gain if every interval rules out one that would matter.
     """
     if not arms.keys() >= {claim.winner, *claim.rivals}:
         return None
-    gains = {rival: gain for rival in claim.rivals if (gain := auc_gain(arms[claim.winner], arms[rival]))}
-    verdict = "cannot tell"
-    if len(gains) == len(claim.rivals) and all(gain.interval(ERROR)[0] > 0 for gain in gains.values()):
+    gains = {rival: gain for rival in claim.rivals if (gain := paired_gain(arms[claim.winner], arms[rival]))}
+    intervals = {rival: gain.interval(ERROR) for rival, gain in gains.items()}
+    verdict, complete = "cannot tell", len(gains) == len(claim.rivals)
+    if complete and all(low > 0 for low, _ in intervals.values()):
         verdict = "supports"
     elif any(gain.interval(ERROR / len(gains))[1] < 0 for gain in gains.values()):
         verdict = "contradicts"
+    elif complete and all(high < NEGLIGIBLE for _, high in intervals.values()):
+        verdict = "no gain"
     return {
         "claim": claim.text,
         "verdict": verdict,
         "winner": claim.winner,
-        "gains": [
-            {"over": rival, "gain": gain.value, "interval": gain.interval(ERROR)} for rival, gain in gains.items()
-        ],
+        "gains": [{"over": rival, "gain": gain.value, "interval": intervals[rival]} for rival, gain in gains.items()],
     }

@@ -9,7 +9,10 @@ from reelgate.cli import output
 from reelgate.cli.output import MODEL_HELP, AsJson, Wait
 from reelgate.components.common.pages import figure
 
-STUDIES = "routing, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
+STUDIES = (
+    "routing, capsules, intervals, fusion, ablation, frame-selection, detectors, cross-dataset, leakage or ingredients."
+)
+VERDICTS = {"supports": "supports it", "contradicts": "contradicts it", "no gain": "shows no gain"}
 
 
 def study(
@@ -55,9 +58,7 @@ def study(
         ),
     )
     for claim in result["claims"]:
-        output.line(
-            f"{claim['claim']}: this data {claim['verdict']}{' it' * (claim['verdict'] != 'cannot tell')}", "bold"
-        )
+        output.line(f"{claim['claim']}: this data {VERDICTS.get(claim['verdict'], claim['verdict'])}", "bold")
     for note in result["notes"]:
         output.line(note, "dim")
     output.line(f"Report: {result['report']}")
