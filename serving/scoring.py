@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import facenet_pytorch  # noqa: F401
 import timm  # noqa: F401
 import torch
 

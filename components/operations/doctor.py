@@ -25,7 +25,7 @@ from reelgate.components.registry.recovery import losses
 from reelgate.components.registry.registry import Registry
 from reelgate.components.settings.params import Params, ParamsFile
 from reelgate.components.training.grid import check_downloads
-from reelgate.components.video import mtcnn
+from reelgate.components.video import mtcnn_networks
 
 DECODERS = {"h264": "H.264", "hevc": "HEVC", "vp9": "VP9", "libdav1d": "AV1", "mpeg4": "MPEG-4"}
 GIB = 2**30
@@ -107,7 +107,7 @@ def _storage(workspace: WorkspaceDir | None) -> Found:
 
 
 def _weights(root: Path, params: Params) -> Found:
-    mtcnn.networks()
+    mtcnn_networks.load_weights()
     with chdir(root):
         check_downloads(params.grid()[1])
     return "ok", "the face finder's and every chosen trunk's load", ""

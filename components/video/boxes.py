@@ -20,9 +20,9 @@ def squared(boxes: np.ndarray, margin: float = 1.0) -> np.ndarray:
 
 def overlap(first: np.ndarray, second: np.ndarray, of_smaller: bool = False) -> np.ndarray:
     """Intersection over union (or over the smaller box) for every pair."""
-    a, b = first[:, None], second[None]
-    shared = (np.minimum(a[..., 2:4], b[..., 2:4]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    area_a, area_b = (a[..., 2:4] - a[..., :2]).prod(-1), (b[..., 2:4] - b[..., :2]).prod(-1)
+    a, b = first.T[:4, :, None].copy(), second.T[:4, None].copy()  # NumPy is slow along a last axis of two
+    width, height = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    shared, area_a, area_b = width * height, (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
     whole = np.minimum(area_a, area_b) if of_smaller else area_a + area_b - shared
     return shared / np.maximum(whole, 1e-6)
 
@@ -30,9 +30,9 @@ def overlap(first: np.ndarray, second: np.ndarray, of_smaller: bool = False) -> 
 def distinct(boxes: np.ndarray, scores: np.ndarray, most_overlap: float, of_smaller: bool = False) -> np.ndarray:
     """Non-maximum suppression: the rows to keep, best first."""
     order = np.argsort(-scores, kind="stable")
-    clash = overlap(boxes[order], boxes[order], of_smaller) > most_overlap
+    apart = overlap(boxes[order], boxes[order], of_smaller) <= most_overlap
     keep = np.ones(len(order), bool)
     for row in range(len(order)):
         if keep[row]:
-            keep[row + 1 :] &= ~clash[row, row + 1 :]
+            keep[row + 1 :] &= apart[row, row + 1 :]
     return order[keep]

@@ -1,17 +1,15 @@
-"""Find faces with facenet-pytorch's three MTCNN networks.
+"""Find faces with MTCNN's three networks.
 
 The cascade around them is ours. It runs the whole image pyramid as one picture, cuts patches with OpenCV, and
 offers the last stage alone, which follows a known face for a small part of the cost of a search.
 """
 
-from functools import cache
-
 import cv2
 import numpy as np
-import torch
 
 from reelgate.components.video.boxes import distinct, overlap, sides, squared
 from reelgate.components.video.crop import cut, halved
+from reelgate.components.video.mtcnn_networks import run
 
 THRESHOLDS = (0.6, 0.7, 0.8)
 PYRAMID_STEP = 0.709
@@ -23,27 +21,9 @@ STEADY = 0.7  # a box that overlaps its starting point this much needs no second
 NO_FACES = np.zeros((0, 5), np.float32)
 
 
-@cache
-def networks() -> list[torch.nn.Module]:
-    """Always on the CPU. A GPU is hardly faster at such small pictures, and its rounding moves the crops."""
-    from facenet_pytorch.models.mtcnn import ONet, PNet, RNet  # takes seconds
-
-    # Building a network draws random numbers, which must not disturb a seeded run.
-    with torch.random.fork_rng(devices=[]):
-        return [net().eval().to(memory_format=torch.channels_last) for net in (PNet, RNet, ONet)]
-
-
-def _run(stage: int, pictures: np.ndarray) -> list[np.ndarray]:
-    """One network's box corrections, then its landmarks if it has any, and then face probabilities."""
-    batch = torch.from_numpy((pictures.astype(np.float32) - 127.5) / 128).permute(0, 3, 1, 2)
-    with torch.inference_mode():
-        *places, probabilities = networks()[stage](batch)
-    return [output.numpy() for output in (*places, probabilities[:, 1])]
-
-
 def landmarks(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Five points in each 48-pixel picture of a face, as shares of its side, and whether it shows a face."""
-    _, points, scores = _run(2, patches)
+    _, points, scores = run(2, patches)
     return points.reshape(-1, 2, 5).transpose(0, 2, 1), scores > 0.5
 
 
@@ -92,7 +72,7 @@ def _judge(stage: int, frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     if not len(boxes):
         return NO_FACES
     squares = squared(boxes).round()
-    corrections, *_, scores = _run(stage, np.stack([cut(frame, square, 24 * stage) for square in squares]))
+    corrections, *_, scores = run(stage, np.stack([cut(frame, square, 24 * stage) for square in squares]))
     faces = np.column_stack([_corrected(squares, corrections), scores]).astype(np.float32)
     return faces[scores > THRESHOLDS[stage]]
 
@@ -101,7 +81,7 @@ def _propose(frame: np.ndarray, smallest: float) -> np.ndarray:
     mosaic, levels = _pyramid(frame, CELL / smallest)
     if not levels:
         return NO_FACES[:, :4]
-    (corrections,), (scores,) = _run(0, mosaic[None])
+    (corrections,), (scores,) = run(0, mosaic[None])
     rows, columns = np.nonzero(scores > THRESHOLDS[0])
     best = np.argsort(-scores[rows, columns], kind="stable")[: 2 * MAX_CANDIDATES]
     rows, columns = rows[best], columns[best]

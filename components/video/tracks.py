@@ -1,10 +1,10 @@
 """Tell which sightings are the same face."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from reelgate.components.video.boxes import centres, sides, squared
 from reelgate.components.video.crop import cut
@@ -62,11 +62,18 @@ def nearest(sightings: list[Sighting], earlier: list[Sighting]) -> list[int | No
 
 def _assigned(sightings: list[Sighting], fit: np.ndarray) -> list[int | None]:
     owners: list[int | None] = [None] * len(sightings)
-    if fit.size:
-        for row, column in zip(*linear_sum_assignment(fit, maximize=True), strict=True):
-            if fit[row, column]:
-                owners[row] = int(column)
+    for row, column in _best_pairs(fit) if fit.size else ():
+        if fit[row, column]:
+            owners[row] = int(column)
     return owners
+
+
+def _best_pairs(fit: np.ndarray) -> Iterable[tuple[int, int]]:
+    if 1 in fit.shape:  # as in most videos, which then need not wait for the import
+        return [divmod(int(fit.argmax()), fit.shape[1])]
+    from scipy.optimize import linear_sum_assignment
+
+    return zip(*linear_sum_assignment(fit, maximize=True), strict=True)
 
 
 def _fit(sighting: Sighting, track: Track) -> float:

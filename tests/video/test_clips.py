@@ -1,9 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 from facenet_pytorch import MTCNN
 
-from reelgate.components.video import mtcnn
+from reelgate.components.video import mtcnn, mtcnn_networks
 from reelgate.components.video.boxes import overlap
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.inputs import Input
@@ -11,6 +12,18 @@ from reelgate.components.video.sequences import CROPS, pack_sequence
 from tests.helpers import FACES, FLOW, all_frames, encode, talking
 
 BLANK = np.full((160, 160, 3), 90, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("stage", "shape"), [(0, (1, 40, 31)), (0, (1, 131, 120)), (1, (40, 24, 24)), (2, (1, 48, 48)), (2, (5, 48, 48))]
+)
+def test_the_networks_give_what_facenet_pytorchs_modules_give(stage, shape):
+    pictures = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    module = getattr(MTCNN(), ("pnet", "rnet", "onet")[stage]).to(memory_format=torch.channels_last)
+    with torch.no_grad():
+        *places, probabilities = module((torch.tensor(pictures).permute(0, 3, 1, 2) - 127.5) / 128)
+    for ours, theirs in zip(mtcnn_networks.run(stage, pictures), [*places, probabilities[:, 1]], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_our_cascade_finds_what_facenet_pytorch_finds(samples):
