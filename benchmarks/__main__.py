@@ -13,6 +13,7 @@ from reelgate.components.common.parallel import cores
 MODULES = {
     "faces": "video",
     "predict": "video",
+    "start": "video",
     "memory": "video",
     "profile": "video",
     "head": "networks",

@@ -1,28 +1,31 @@
 """From video to faces, and to a verdict."""
 
 import cProfile
+import os
 import pstats
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
+from time import process_time
 
 import av
 import numpy as np
 
 from benchmarks.baselines import FRAMES, usual_faces
-from benchmarks.common import FACEFORENSICS, Figures, Setting, alone, timed, untrained_bundle, workers
-from reelgate.components.common.files import file_hash
+from benchmarks.common import FACEFORENSICS, Figures, Setting, alone, cpu_seconds, timed, untrained_bundle, workers
+from reelgate.components.common.compute import one_thread
+from reelgate.components.common.files import file_hash, read_json, write_json
 from reelgate.components.common.parallel import cores, in_threads
 from reelgate.components.common.workspace import CARD, WorkspaceDir
+from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
-from reelgate.components.operations.scaffold import init
 from reelgate.components.registry.registry import Registry
 from reelgate.components.video.boxes import overlap, sides
 from reelgate.components.video.clips import read_clips
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.inputs import Input
 from reelgate.demo.footage import write_video
+from tests.support.servers import REELGATE
 
 SETS = {
     "faceforensics": FACEFORENSICS,
@@ -41,20 +44,22 @@ STEPS = {
 }
 
 
+@one_thread()
 def faces(setting: Setting) -> Figures:
-    """32 crops from each video. A main face is the largest that the baseline finds in a frame."""
+    """CPU seconds for 32 crops from each video. A main face is the largest that the baseline finds in a frame."""
     figures, totals = {}, np.zeros(4)
-    with workers() as pool:
-        for name, pattern in SETS.items():
-            paths = sorted(setting.samples.glob(pattern))
-            for side in (_ours, _theirs):  # loads the networks
-                list(pool.map(side, paths[:1] * 2 * cores()))
-            ours, our_boxes = timed(lambda paths=paths: list(pool.map(_ours, paths)))
-            theirs, their_boxes = timed(lambda paths=paths: list(pool.map(_theirs, paths)))
-            found = [_is_found(path, *both) for path, *both in zip(paths, our_boxes, their_boxes, strict=True)]
-            row = np.array([ours, theirs, sum(map(sum, found)), sum(map(len, found))])
-            figures[name], totals = _race(*row), totals + row
+    for name, pattern in SETS.items():
+        paths = sorted(setting.samples.glob(pattern))
+        _lap(paths[0])  # loads the networks
+        row = np.sum([_lap(path) for path in paths], axis=0)
+        figures[name], totals = _race(*row), totals + row
     return figures | {"all": _race(*totals)}
+
+
+def _lap(path: Path) -> tuple[float, float, int, int]:
+    """The two take turns on each video, so that both meet the same load on the machine."""
+    start, ours, middle, theirs, end = process_time(), _ours(path), process_time(), _theirs(path), process_time()
+    return middle - start, end - middle, sum(found := _is_found(path, ours, theirs)), len(found)
 
 
 def _race(ours: float, theirs: float, found: float, main: float) -> Figures:
@@ -86,25 +91,41 @@ def _full_hd(setting: Setting) -> list[Path]:
 def predict(setting: Setting) -> Figures:
     """Verdicts on 1080p clips against the baseline's crops: warmed up, and from a cold start."""
     paths, bundle = _full_hd(setting) * 2, untrained_bundle()
-    init(root := setting.scratch / "predict")
-    registry = Registry(WorkspaceDir(root))
-    bundle.save(registry.folder("v1"))
-    with registry.changing() as state:
-        state.update(production="v1", models={"v1": {"files": {CARD: file_hash(registry.folder("v1") / CARD)}}})
-    command = [sys.executable, "-m", "reelgate", "-C", root, "predict", *paths]
+    root = _workspace_with(bundle, setting.scratch / "predict")
+    command = [*REELGATE, "-C", root, "predict", *paths]
     cold = timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
     predictor = Predictor(bundle)
     predictor.predict(paths[0])
     warm = timed(lambda: list(in_threads(predictor.predict, paths)))[0]
     write_video(still := setting.scratch / "still.mp4", [np.zeros((64, 64, 3), np.uint8)])
     with workers() as pool:
-        start = timed(lambda: list(pool.map(_theirs, [still] * 2 * cores())))[0]
+        idle = timed(lambda: list(pool.map(_theirs, [still] * 2 * cores())))[0]
         theirs = timed(lambda: list(pool.map(_theirs, paths)))[0]
     return {
         "clips": len(paths),
         "warm": {"seconds": warm, "baseline_seconds": theirs, "time_share": warm / theirs},
-        "cold": {"seconds": cold, "baseline_seconds": start + theirs, "time_share": cold / (start + theirs)},
+        "cold": {"seconds": cold, "baseline_seconds": idle + theirs, "time_share": cold / (idle + theirs)},
     }
+
+
+def start(setting: Setting) -> Figures:
+    """CPU seconds of `predict` on one six-second clip, as the median of five runs that take turns with `--before`."""
+    clip, bundle, runs = min(setting.samples.glob(SETS["celeb-df"])), untrained_bundle(), {}
+    checkouts = {"seconds": {}} | ({"before": {"PYTHONPATH": str(setting.before / "src")}} if setting.before else {})
+    for name, own in checkouts.items():
+        root = _workspace_with(bundle, setting.scratch / f"start-{name}", **own)
+        runs[name] = partial(cpu_seconds, [*REELGATE, "-C", root, "predict", clip], env=os.environ | own)
+    seconds = [[run() for run in runs.values()] for _ in range(6)]
+    return dict(zip(runs, np.median(seconds[1:], axis=0), strict=True))  # the first compiles bytecode
+
+
+def _workspace_with(bundle: Bundle, root: Path, **variables: str) -> Path:
+    subprocess.run([*REELGATE, "init", root], check=True, capture_output=True, env=os.environ | variables)
+    bundle.save(folder := (registry := Registry(WorkspaceDir(root))).folder("v1"))
+    write_json(folder / CARD, read_json(folder / CARD) | {"format": 3})  # the same for a ResNet, and 0.1.0 reads it
+    with registry.changing() as state:
+        state.update(production="v1", models={"v1": {"files": {CARD: file_hash(folder / CARD)}}})
+    return root
 
 
 def memory(setting: Setting) -> Figures:

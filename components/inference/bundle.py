@@ -7,7 +7,9 @@ from typing import Any, Self
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
+from reelgate.components.common.compute import one_thread
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_versioned, write_json
 from reelgate.components.common.origins import require_network
@@ -47,6 +49,7 @@ class Bundle:
         write_json(folder / CARD, card)
 
     @classmethod
+    @one_thread()  # more would spend longer waiting for each other than copying
     def load(cls, folder: Path) -> Self:
         try:
             require_network(folder.name, card := read_versioned(folder / CARD, FORMAT))
@@ -56,7 +59,8 @@ class Bundle:
         if card["format"] == 1:
             card, weights = _from_format_1(card, weights)
         streams = {name: Stream.read(record) for name, record in card["streams"].items()}
-        networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
+        with _NoRandomWeights():
+            networks = {name: stream.blueprint.build(pretrained=False) for name, stream in streams.items()}
         whole = nn.ModuleDict(networks)
         if card["format"] < 4:  # a frozen EfficientNet or MobileNet was stored with the stages after its cut
             used = whole.state_dict().keys()
@@ -76,6 +80,17 @@ class Bundle:
         spreads = {name: card[name] for name in ("frame_spread", "video_spread") if name in card}
         scoring = Scoring(shares, members, calibrations, card["threshold"], **spreads)
         return cls(card["detector"], streams, networks, scoring, card["settings"], card["seen"], card["methods"])
+
+
+class _NoRandomWeights(TorchFunctionMode):
+    """Zeros in place of the random first weights, which take longer to draw than the stored ones take to load."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in ("uniform_", "normal_", "kaiming_uniform_", "erfinv_") and isinstance(
+            weights := args[0] if args else kwargs["tensor"], nn.Parameter
+        ):
+            return nn.init.zeros_(weights)
+        return func(*args, **kwargs or {})
 
 
 def _compact(weights: Tensor) -> Tensor:

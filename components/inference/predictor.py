@@ -23,6 +23,7 @@ NOT_A_NUMBER = "the model's output is not a number"
 
 
 class Predictor:
+    @one_thread()
     def __init__(self, bundle: Bundle, name: str = "", device: torch.device | None = None) -> None:
         self.bundle, self.name, self.scoring = bundle, name, bundle.scoring
         self.device = device or best_device()

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from reelgate.components.common.errors import ReelgateError, count, first_line, suggest
+from reelgate.components.common.imports import import_timm
 from reelgate.components.common.strict import Strict
 
 SURE = 1e-7  # in float32, a probability closer than this to 1 is 1
@@ -147,8 +148,7 @@ class TimmClassifier(nn.Module):
 
 def timm_model(architecture: str, **options: Any) -> Any:
     """Not by `create_model`, whose names and options can make it download and load files."""
-    import timm
-
+    timm = import_timm()
     if not timm.is_model(architecture):
         close = suggest(architecture, timm.list_models())
         advice = close if close.endswith("?") else "Name one of timm.list_models()."

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from reelgate.components.common.errors import ReelgateError, first_line
 from reelgate.components.common.files import digest, file_hash, read_json
+from reelgate.components.common.imports import import_timm
 from reelgate.components.common.strict import Strict
 from reelgate.components.layers.transformer import Blocks, Reading
 
@@ -108,8 +109,7 @@ class Trunk(nn.Module):
 
 
 def _pooled(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
-    import timm  # takes seconds, which most commands need not spend
-
+    timm = import_timm()  # takes seconds, which most commands need not spend
     with torch.device("meta"):  # only to read the layout
         outline: Any = timm.create_model(spec.architecture)
     options: dict[str, Any] = {"img_size": spec.size} if outline.pretrained_cfg.get("fixed_input_size") else {}
@@ -127,8 +127,7 @@ def _blocks(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, in
 
 
 def _cut(spec: TrunkSpec, name: str, pretrained: bool) -> tuple[nn.Module, int, dict[str, Any]]:
-    import timm
-
+    timm = import_timm()
     with torch.device("meta"):
         outline: Any = timm.create_model(spec.architecture, features_only=True)
     if spec.stride not in (strides := outline.feature_info.reduction()):

@@ -9,6 +9,7 @@ from reelgate.api.base import PathLike
 from reelgate.api.process import Process
 from reelgate.api.results import Prediction
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.imports import import_large
 from reelgate.components.common.workspace import CARD
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ def _load(folder: Path) -> None:
 
 @lru_cache(1)
 def _loaded(folder: Path) -> "Predictor":
+    import_large("reelgate.components.inference.probe")
     from reelgate.components.inference.bundle import Bundle
     from reelgate.components.inference.predictor import Predictor
     from reelgate.components.inference.probe import check_probe

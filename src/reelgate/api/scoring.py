@@ -11,12 +11,15 @@ from reelgate.api.model import prediction
 from reelgate.api.process import Process, isolated
 from reelgate.api.results import Comparison, Evaluation, Prediction
 from reelgate.components.common.errors import ReelgateError
+from reelgate.components.common.imports import import_large
 from reelgate.components.common.progress import track
 from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.registry.registry import Registry
 
 if TYPE_CHECKING:
     from reelgate.components.inference.predictor import Predictor
+
+BATCH = "reelgate.components.inference.batch"
 
 
 class ScoringMethods(Base):
@@ -35,7 +38,8 @@ class ScoringMethods(Base):
         if len(names) > 1 or any(Path(name).is_dir() for name in names):
             from reelgate.components.common.worker_processes import warm_up
 
-            warm_up("reelgate.components.inference.batch")
+            warm_up(BATCH)
+        import_large(BATCH)
         from reelgate.components.inference.batch import files_in, predict_all
 
         names = files_in(names)
@@ -100,6 +104,7 @@ def _predict(root: Path, model: str, file: Path, name: str) -> Prediction:
 
 @lru_cache(2)
 def _loaded(root: Path, version: str) -> "Predictor":
+    import_large(BATCH)
     from reelgate.components.inference.bundle import Bundle
     from reelgate.components.inference.predictor import Predictor
     from reelgate.components.inference.probe import vouch_for
