@@ -6,11 +6,14 @@ from itertools import pairwise
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import psutil
 
-from benchmarks.common import FACEFORENSICS, Figures, Setting, faceforensics, quick, timed
+from benchmarks.common import FACEFORENSICS, Figures, Setting, faceforensics, quick
 from reelgate.components.cluster.settings import SweepSettings
+from reelgate.components.common.files import file_hash
 from reelgate.components.common.remote import Remote
+from reelgate.components.common.workspace import WorkspaceDir
 from reelgate.components.data import clip_cache
 from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.measures import FACES, FLOW
@@ -18,6 +21,7 @@ from reelgate.components.data.transfer import Transfer
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.training.grid import expand, inputs_of
 from reelgate.components.video.clips import read_clips
+from reelgate.components.video.decode import open_source
 from tests.support import servers as parts
 
 VIDEOS, WARM_UP = 72, 12
@@ -82,15 +86,23 @@ def costs(setting: Setting) -> Figures:
         files = files[:: max(1, len(files) // TIMED)][:TIMED]
         for preset in ("quick", "paper"):
             inputs = [FACES, FLOW, *inputs_of(expand(CATALOGUE["icapsnet-tsf"], preset, {})[1])]
+            cache, clips = ClipCache(WorkspaceDir(setting.scratch / f"costs-{name}-{preset}")), []
             read_clips(files[0], [FACES])
-            seconds, size, length = 0.0, 0, 0.0
             for file in files:
-                took, footage = timed(lambda file=file, inputs=inputs: read_clips(file, inputs))
-                seconds, length = seconds + took, length + footage.facts.seconds
-                size += sum(clip.pixels.nbytes for clip in footage.clips.values())
-            each = {"seconds": seconds, "megabytes": size / 1e6, "video_seconds": length}
-            most = sum(spec.samples * spec.size**2 * 3 for spec in inputs) / 1e6
-            figures[f"{name} {preset}"] = {key: value / len(files) for key, value in each.items()} | {
-                "most_megabytes": most
+                (video := cache.workspace.video(file_hash(file))).parent.mkdir(parents=True, exist_ok=True)
+                video.symlink_to(file)
+                started = time.process_time()
+                clip_cache._extract(cache.workspace, (video.name, inputs))
+                seconds, stored = time.process_time() - started, cache.footage(video.name, inputs).clips
+                raw = sum(clip.pixels.nbytes for clip in stored.values())
+                clips.append((seconds, raw / 1e6, open_source(file).facts.seconds))
+            each = dict(zip(("seconds", "raw_megabytes", "video_seconds"), np.mean(clips, axis=0), strict=True))
+            size = sum(file.stat().st_size for file in cache.root.glob("*/*")) / 1e6 / len(files)
+            fresh = read_clips(files[-1], inputs).clips
+            figures[f"{name} {preset}"] = each | {
+                "megabytes": size,
+                "share_of_raw": size / each["raw_megabytes"],
+                "most_raw_megabytes": sum(spec.samples * spec.size**2 * 3 for spec in inputs) / 1e6,
+                "same_pixels": all(np.array_equal(fresh[spec].pixels, stored[spec].pixels) for spec in inputs),
             }
     return figures

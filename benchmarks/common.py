@@ -21,7 +21,6 @@ from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.fusion import Calibration, Scoring
 from reelgate.components.training.grid import Point, Training, expand
-from tests.support.unversioned import load
 
 Figures = dict[str, Any]
 PR_SET_CHILD_SUBREAPER = 36  # Linux then hands orphans to this process
@@ -39,6 +38,8 @@ class Setting:
 
 
 def faceforensics(setting: Setting, name: str = "ff") -> tuple[WorkspaceDir, list[Video]]:
+    from tests.support.unversioned import load  # a bare GPU machine may lack what it imports
+
     return load(setting.scratch / name, setting.samples / "faceforensics", ["*/c23/*"])
 
 

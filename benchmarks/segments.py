@@ -9,13 +9,14 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from benchmarks.common import Figures, Setting, load, timed, workers
+from benchmarks.common import Figures, Setting, timed, workers
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.video import decode
 from reelgate.components.video.drawing import RATE, write_video
 from reelgate.components.video.finder import Finder
 from reelgate.components.video.source import Source
+from tests.support.unversioned import load
 
 SECONDS, FORGED, CLIP_FRAMES = 600, 5, 131  # so that a look in each second meets 52 different frames
 DATASETS = {"faceforensics": ["*/c23/*"], "celeb-df": [], "uadfv": [], "modern": ["lip-sync/*"]}
