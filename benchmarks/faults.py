@@ -217,7 +217,7 @@ def faults(setting: Setting) -> Figures:
     footage = draw_pairs(setting.scratch / "footage", range(PAIRS))
 
     def fresh(name: str) -> WorkspaceDir:
-        workspace = toy_workspace(setting.scratch / name / "ws", footage)
+        workspace = toy_workspace(setting.scratch / name / "ws", footage, two_trials=True)
         workspace.params.write_text(
             workspace.params.read_text().replace("epochs: 12, draws: 16", f"epochs: {EPOCHS}, draws: 64")
         )

@@ -32,7 +32,7 @@ PREFECT = [sys.executable, "-m", "prefect"]
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
     folder = tmp_path_factory.mktemp("team")
-    workspace = toy_workspace(folder / "ws", draw_pairs(folder / "footage", range(25)))
+    workspace = toy_workspace(folder / "ws", draw_pairs(folder / "footage", range(25)), two_trials=True)
     alone = shutil.copytree(workspace.root, folder / "alone", symlinks=True)
     with ExitStack() as stack:
         s3 = stack.enter_context(parts.s3_server(folder))

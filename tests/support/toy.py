@@ -27,7 +27,7 @@ PARAMS = """\
 preset: quick
 detectors: [durall]
 settings:
-  durall: {size: 64, samples: 2, interval: 3, training: {epochs: 12, draws: 16, rate: 0.1, weight_decay: [0.01, 0.1]}}
+  durall: {size: 64, samples: 2, interval: 3, training: {epochs: 12, draws: 16, rate: 0.1, weight_decay: 0.01}}
 operating_point: {false_positive_rate: null}
 gate: {min_groups: 5, min_videos: 5, max_abstentions: 0.4, max_false_positive_rate: 0.6, max_recompression_loss: 0.3}
 """
@@ -68,10 +68,10 @@ def draw_pairs(folder: Path, numbers: Iterable[int], method: str = "swap") -> Pa
     return folder
 
 
-def toy_workspace(root: Path, footage: Path, more: str = "") -> WorkspaceDir:
+def toy_workspace(root: Path, footage: Path, more: str = "", two_trials: bool = False) -> WorkspaceDir:
     init(root)
     workspace = WorkspaceDir.open(root)
-    workspace.params.write_text(PARAMS + more)
+    workspace.params.write_text((PARAMS.replace("0.01", "[0.01, 0.1]") if two_trials else PARAMS) + more)
     add_dataset(Store(workspace), Request("first", footage, workspace.state))
     return workspace
 

@@ -106,7 +106,7 @@ def test_a_leak_stops_the_run_and_once_accepted_bars_the_best_of_two_detectors(t
 
     accepted = reelgate_json("-C", toy, "retrain", "--accept", "leak")
     ranking = json.loads((toy / "pipeline/ranking.json").read_text())
-    assert [point["detector"] for point in ranking] == ["durall", "durall", "mesonet"]
+    assert [point["detector"] for point in ranking] == ["durall", "mesonet"]
     assert reelgate_json("-C", toy, "models")[-1]["detector"] == "durall"
     assert (accepted["gate"], accepted["promoted"], accepted["production"]) == ("fail", False, None)
     assert "A leak was accepted" in (toy / "reports/v1/index.html").read_text()
