@@ -16,12 +16,16 @@ from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import read_json, write_json
 from reelgate.components.common.parallel import cores
 from reelgate.components.common.strict import merged
+from reelgate.components.common.workspace import CARD
+from reelgate.components.settings.params import ParamsFile
 from reelgate.components.training.features import make_room
 from reelgate.components.training.jobs import LEARNED
 from reelgate.components.training.loop import train
 from reelgate.components.training.search_space import SearchSpace
 from reelgate.components.training.sweep import SEARCHED, make_jobs, run_sweep, to_stop_early
+from reelgate.flows.stages import STAGES
 from tests.helpers import TINY, tiny, tiny_grid, touch
+from tests.support.toy import draw_pairs, toy_workspace
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +82,24 @@ def test_a_search_keeps_its_budget_stops_weak_trials_and_goes_on_as_it_would_hav
     write_json(file, draws | {"trials": [*draws["trials"][:5], draws["trials"][5] | {"epochs": None}]})
     shutil.rmtree(file.parent / first[5].folder)
     assert search(7) == first
+
+
+def test_the_pipeline_searches_each_stream_and_scores_a_range_of_weights_without_training(local_ray, tmp_path):
+    workspace = toy_workspace(tmp_path / "ws", draw_pairs(tmp_path / "footage", range(15)))
+    ranges = {"fusion_weight": {"min": 0, "max": 1}, "routing_iterations": {"min": 1, "max": 4}}
+    own = merged(TINY["icapsnet-tsf"], {"samples": 2, "size": 48, "training": {"epochs": 1, "draws": 2}} | ranges)
+    file = ParamsFile(workspace.params)
+    file.assign(["detectors=icapsnet-tsf", "sweep={search: random, trials: 2, concurrent_trials: 1}"])
+    file.set("settings", {"icapsnet-tsf": own})
+    file.save()
+    for stage in STAGES.values():
+        stage(workspace)
+    trials, ranking = (read_json(workspace.pipeline / name) for name in ("sweep/trials.json", "ranking.json"))
+    assert [trial["stream"] for trial in trials] == ["spatial", "spatial", "temporal"]  # they share the setting
+    assert sorted(point["values"]["fusion_weight"] for point in ranking) == pytest.approx(np.linspace(0, 1, 11))
+    chosen = read_json(workspace.pipeline / "model" / CARD)["settings"]
+    assert chosen.items() > ranking[0]["values"].items()
+    assert f"routing_iterations={chosen['routing_iterations']}" in (workspace.pipeline / "report.html").read_text()
 
 
 @pytest.mark.skipif(cores() < 2, reason="two workers need two cores")
