@@ -24,10 +24,14 @@ def rows(path):
 
 def test_a_study_goes_on_after_a_stop_and_leaves_the_gates_videos_alone(toy):
     settings, trials = (toy / "params.yaml").read_text(), toy / ".reelgate/cache/trials"
-    before = set(trials.glob("*/curve.json"))
+
+    def finished():
+        return {path for path in trials.glob("*/curve.json") if not path.with_name("checkpoint.pt").exists()}
+
+    before = finished()
     arguments = ["-C", toy, "study", "detectors", "--detector", "durall", "--detector", "MesoNet", "--folds=2", *SMALL]
     with subprocess.Popen([sys.executable, "-m", "reelgate", *arguments]) as first:
-        while first.poll() is None and not (done := set(trials.glob("*/curve.json")) - before):
+        while first.poll() is None and not (done := finished() - before):
             time.sleep(0.05)
         first.send_signal(signal.SIGTERM)
     assert first.returncode
