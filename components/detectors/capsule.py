@@ -95,13 +95,13 @@ def streams(s: Settings) -> dict[str, Stream]:
 
 
 QUICK = {
-    "routing_iterations": [3, 2],
+    "routing_iterations": [1, 3],
     "trunk": "resnet18.a1_in1k",
     "capsule_width": 16,
     "size": 192,
     "margin": 0.8,
     "samples": 24,
-    "training": {"epochs": 8, "draws": 12, "batch": 32, "rate": 3e-3},
+    "training": {"epochs": 8, "draws": 12, "batch": 32, "rate": 3e-3, "pairs": True, "keep": "last"},
 }
 PAPER = {
     "routing_iterations": [3, 1, 2, 4, 5],

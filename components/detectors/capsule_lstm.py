@@ -9,6 +9,7 @@ from reelgate.components.detectors.base import Blueprint, Detector, Stream
 from reelgate.components.detectors.capsule import PrimarySettings
 from reelgate.components.layers.capsules import PRIMARY_SIZE, PrimaryCapsules
 from reelgate.components.layers.heads import EachStep, Evidence, LastState
+from reelgate.components.layers.trunks import CLIP_BASE
 
 
 class CapsuleLstm(Blueprint):
@@ -30,8 +31,11 @@ class CapsuleLstm(Blueprint):
 
 class Settings(PrimarySettings):
     pick: Literal["first", "equal-interval", "most-changes"]
+    """Which frames are taken."""
     samples: int = Field(10, ge=2, le=512)
+    """The frames of the sequence."""
     hidden: int = Field(ge=1, le=4096)
+    """The LSTM's units."""
 
 
 def streams(s: Settings) -> dict[str, Stream]:
@@ -43,12 +47,22 @@ def streams(s: Settings) -> dict[str, Stream]:
 PICKS = ["equal-interval", "first", "most-changes"]
 QUICK = {
     "pick": PICKS,
-    "trunk": "resnet18.a1_in1k",
+    "trunk": CLIP_BASE,
     "capsule_width": 16,
-    "hidden": 128,
+    "hidden": 64,
     "size": 160,
-    "margin": 0.8,
-    "training": {"epochs": 10, "draws": 1, "batch": 8, "rate": 3e-3, "weight_decay": 1e-4, "clip": 1},
+    "margin": 0.85,
+    "align": True,
+    "training": {
+        "epochs": 2,
+        "draws": 4,
+        "batch": 8,
+        "rate": 3e-3,
+        "weight_decay": 1e-4,
+        "clip": 1,
+        "pairs": True,
+        "keep": "last",
+    },
 }
 PAPER = {
     "pick": PICKS,

@@ -1,7 +1,7 @@
 """Patches through a sparse autoencoder, a graph LSTM and capsules of graph convolutions.
 
 After "Deep fake detection using a sparse auto encoder with a graph capsule dual graph CNN", which gives no sizes and
-no graph. Here the nodes are the patches of a crop.
+no graph. Here the nodes are the patches of a crop, as pixels or as a pretrained trunk's features.
 """
 
 from typing import Literal
@@ -10,14 +10,16 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
+from torch.nn.functional import interpolate, mse_loss
 
-from reelgate.components.detectors.base import Blueprint, Detector, FaceSettings, Stream, label_loss
+from reelgate.components.detectors.base import Blueprint, Detector, Stream, label_loss
+from reelgate.components.detectors.capsule import MapSettings
 from reelgate.components.layers import graphs
 from reelgate.components.layers.autoencoder import SparseAutoencoder
 from reelgate.components.layers.capsules import OUTPUT_SIZE
 from reelgate.components.layers.graph_lstm import GraphLstm, tree_order
 from reelgate.components.layers.routing import Router, squash
+from reelgate.components.layers.trunks import CLIP_BASE
 
 LAYERS, CAPSULES, CAPSULE_SIZE = 4, 3, 16
 
@@ -26,10 +28,11 @@ class GraphCapsules(nn.Module):
     order: Tensor
     spreaders: Tensor  # the local graph's matrix and the global one's, in tree order
 
-    def __init__(self, grid: int, patch: int, code: int, hidden: int, iterations: int) -> None:
+    def __init__(self, channels: int, grid: int, patch: int, code: int, hidden: int, iterations: int) -> None:
         super().__init__()
+        self.side = grid * patch
         self.route = Router("dra", iterations)
-        self.autoencoder = SparseAutoencoder(patch, code)
+        self.autoencoder = SparseAutoencoder(patch, code, channels)
         self.standardise = nn.BatchNorm2d(code)  # sparse codes are too faint to open a gate
         self.lstm = GraphLstm(code, hidden, LAYERS)
         self.convolution = nn.Linear(2 * hidden, CAPSULES * CAPSULE_SIZE, bias=False)  # shared by both graphs
@@ -41,8 +44,12 @@ class GraphCapsules(nn.Module):
         self.register_buffer("order", order)
         self.register_buffer("spreaders", spreaders[:, order][:, :, order])
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.branches(self.autoencoder(pictures))[0]
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.branches(self.autoencoder(self.on_grid(maps)))[0]
+
+    def on_grid(self, maps: Tensor) -> Tensor:
+        """A trunk's maps may be of any size."""
+        return maps if maps.shape[-1] == self.side else interpolate(maps, self.side, mode="bilinear")
 
     def branches(self, codes: Tensor) -> Tensor:
         """The routed output of the local branch, and of the global one."""
@@ -67,10 +74,10 @@ class GraphNet(Blueprint):
     consistency: float
 
     def head(self, channels: int) -> GraphCapsules:
-        return GraphCapsules(self.grid, self.patch, self.code, self.hidden, self.routing_iterations)
+        return GraphCapsules(channels, self.grid, self.patch, self.code, self.hidden, self.routing_iterations)
 
     def loss(self, head: GraphCapsules, features: Tensor, fake: Tensor, progress: Tensor) -> Tensor:
-        codes = head.autoencoder(features)
+        codes = head.autoencoder(features := head.on_grid(features))
         local, overall = head.branches(codes)
         ramp = torch.exp(-5 * (1 - (2 * progress).clamp(max=1)) ** 2)  # full from halfway
         return (
@@ -80,32 +87,49 @@ class GraphNet(Blueprint):
         )
 
 
-class Settings(FaceSettings):
+class Settings(MapSettings):
+    trunk: str = ""
+    """A frozen timm model, or a folder with one, whose features describe each patch. Without one, its pixels do."""
     interval: int = Field(5, ge=1, le=300)
-    grid: Literal[2, 4, 8, 16, 32]  # patches along a side
-    code: int = Field(ge=1, le=1024)  # the autoencoder's hidden units
+    """Frames between crops."""
+    grid: Literal[2, 4, 8, 16, 32]
+    """Patches along a side of the crop."""
+    code: int = Field(ge=1, le=1024)
+    """The autoencoder's hidden units."""
     hidden: int = Field(ge=1, le=1024)
+    """The graph LSTM's units in each direction."""
     routing_iterations: int = Field(3, ge=1, le=10)
-    sparsity: float = Field(0.1, gt=0, lt=1)  # the mean activation that is aimed at
-    alpha: float = Field(1e-5, ge=0)  # of the weights' absolute sum
-    beta: float = Field(0.01, ge=0)  # of the KL term
+    """Of the dynamic routing from the three capsules to real and fake."""
+    sparsity: float = Field(0.1, gt=0, lt=1)
+    """The mean activation that the autoencoder aims at."""
+    alpha: float = Field(1e-5, ge=0)
+    """The weight in the loss of the absolute sum of the autoencoder's weights."""
+    beta: float = Field(0.01, ge=0)
+    """The weight in the loss of the distance from `sparsity`."""
     consistency: float = Field(ge=0)
+    """The weight in the loss of the disagreement between the local and the global graph."""
 
 
 def streams(s: Settings) -> dict[str, Stream]:
-    network = GraphNet(patch=s.size // s.grid, **s.model_dump(include=set(GraphNet.model_fields)))
+    shared = s.model_dump(include=set(GraphNet.model_fields) - {"trunk"})
+    if s.trunk:
+        return {"faces": Stream(s.faces(s.interval), GraphNet(trunk=s.maps(), patch=1, **shared), s.training)}
+    network = GraphNet(patch=s.size // s.grid, **shared)
     return {"faces": Stream(s.faces(s.interval, size=network.patch * s.grid), network, s.training)}
 
 
 QUICK = {
-    "size": 96,
-    "margin": 0.8,
-    "samples": 12,
+    "trunk": CLIP_BASE,
+    "size": 128,
+    "margin": 0.85,
+    "align": True,
+    "interval": 10,
+    "samples": 8,
     "grid": 8,
     "code": 64,
     "hidden": 16,
     "consistency": [1, 10],
-    "training": {"epochs": 8, "draws": 12, "batch": 32, "rate": 3e-3, "pairs": True, "augment": {"mirror": 0.5}},
+    "training": {"epochs": 2, "draws": 24, "batch": 32, "rate": 3e-3, "pairs": True, "keep": "last"},
 }
 PAPER = {
     "size": 128,

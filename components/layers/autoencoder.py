@@ -14,10 +14,10 @@ def sparsity_penalty(target: float, activity: Tensor) -> Tensor:
 class SparseAutoencoder(nn.Module):
     """Pictures to a grid of codes. A convolution whose stride is its size is one dense layer for every patch."""
 
-    def __init__(self, patch: int, hidden: int) -> None:
+    def __init__(self, patch: int, hidden: int, channels: int = 3) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(nn.Conv2d(3, hidden, patch, patch), nn.Sigmoid())
-        self.decoder = nn.ConvTranspose2d(hidden, 3, patch, patch)
+        self.encoder = nn.Sequential(nn.Conv2d(channels, hidden, patch, patch), nn.Sigmoid())
+        self.decoder = nn.ConvTranspose2d(hidden, channels, patch, patch)
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.encoder(pictures)

@@ -34,3 +34,10 @@ class LastState(nn.Module):
             state = self.layer(steps.float())[1]
         hidden = state[0] if isinstance(state, tuple) else state
         return hidden.transpose(0, 1).flatten(1)
+
+
+class MeanStep(nn.Module):
+    """In place of a recurrent layer, to show what that adds."""
+
+    def forward(self, steps: Tensor) -> Tensor:
+        return steps.mean(dim=1)

@@ -88,7 +88,8 @@ def ablation(_: Choices) -> list[Arm]:
 def frame_selection(choices: Choices) -> list[Arm]:
     # `capsule` gets the same crops and primary capsules as `capsule-lstm`, so that only what follows them differs.
     theirs, frames = choices.settings("capsule-lstm"), {"samples": 10, "interval": 1}
-    alike = {name: theirs[name] for name in ("trunk", "capsule_width", "size", "margin")} | {"sharpen": 0, "blur": 0}
+    shared: list[str] = ["trunk", "capsule_width", "size", "margin", "align"]
+    alike = {name: theirs[name] for name in shared if name in theirs} | {"sharpen": 0, "blur": 0}
     changes: dict[str, dict[str, Any]] = {"capsule": frames | alike, "capsule-lstm": {}, "cnn": frames}
     return [
         Arm(f"{name}, {pick}", name, changes[name] | {"pick": pick}, f"accuracy {accuracy:.2f}%, AUC {auc:.3f} on DFDC")
@@ -102,8 +103,8 @@ def detectors(choices: Choices) -> list[Arm]:
     for name in choices.asked.detectors:
         arms.append(Arm(name, name, _free_choices(name, choices), PUBLISHED.get(name, "")))
         if name == "conv-lstm":  # its paper's own baseline, on about as many pictures
-            training = {"draws": [12], "batch": 32}
-            arms.append(Arm("conv-lstm without the LSTM", name, {"lstm": False, "training": training}))
+            alone = {} if choices.settings(name).get("residuals") else {"training": {"draws": [12], "batch": 32}}
+            arms.append(Arm("conv-lstm without the LSTM", name, {"lstm": False, **alone}))
     return arms
 
 
@@ -163,6 +164,11 @@ STUDIES = {
         routing,
         [_best_of("Three iterations are best", "r = 3", [f"r = {r}" for r in ITERATIONS])],
         axis="routing iterations",
+    ),
+    "capsules": Study(
+        "What do capsules and their routing add to the same features of single pictures?",
+        capsules,
+        [Claim("idra beats dra", "idra", ["dra"]), Claim("Capsules beat a plain head", "dra", ["plain"])],
     ),
     "intervals": Study(
         "How far apart should the flagship's frames be?",

@@ -15,6 +15,7 @@ from reelgate.components.detectors.durall import Spectrum
 from reelgate.components.detectors.vit_ln import alignment_and_uniformity
 from reelgate.components.layers.capsules import PrimaryCapsules
 from reelgate.components.layers.heads import Evidence, LastState
+from reelgate.components.layers.residuals import Residuals
 from reelgate.components.training.grid import expand
 from tests.helpers import tiny
 
@@ -72,10 +73,39 @@ def test_conv_lstm():
     assert plain(torch.zeros(3, 1, 128, 128, 3)).shape == (3, 2, 1)
 
 
+def test_residuals_tell_noise_from_flicker():
+    frames = torch.full((1, 3, 3, 9, 9), 0.5)
+    frames[0, 1:, :, 4, 4] += 9 / 255  # a grey speck appears in the second frame, and stays
+    levels = Residuals()(frames)[0, :, :, 4, 4].exp() - 0.3
+    # The mean of nine pixels keeps one level of it, which leaves eight.
+    assert levels[:, 0].tolist() == pytest.approx([0, 8, 8], abs=1e-3)
+    assert levels[:, 6].tolist() == pytest.approx([8, 8, 0], abs=1e-3)
+    assert levels.unflatten(1, (4, 3))[..., 1:].abs().max() < 1e-3  # it has no colour
+
+
+@pytest.mark.parametrize(("size", "lstm"), [(32, True), (90, False)])
+def test_conv_lstm_on_residuals_takes_any_size(size, lstm):
+    built = network("conv-lstm", preset="quick", size=size, lstm=lstm)
+    assert any(isinstance(layer, nn.LSTM) for layer in built.modules()) == lstm
+    assert built(torch.zeros(3, 4, size, size, 3)).shape == (3, 2, 1)
+
+
+def test_the_plain_head_has_the_capsules_convolutions_and_one_linear_layer():
+    capsules, plain = (network("capsule", preset="quick", head=head).head for head in ("capsules", "plain"))
+    assert weights(plain) == weights(capsules.primary.maps) + 10 * 16 + 1
+    assert plain(torch.zeros(3, 128, 4, 4)).shape == (3, 2, 1)
+
+
 def test_resnext_lstm():
     found, built = stream("resnext-lstm"), network("resnext-lstm")
     assert (found.blueprint.steps, found.input.size, found.input.interval, found.recipe.batch) == (150, 112, 1, 4)
     assert (weights(built.trunk), weights(built.head)) == (22_979_904, 4 * (2 * 2048**2 + 2 * 2048) + 2 * 2049)
+
+
+def test_only_the_temporal_stream_repeats_its_draws():
+    trainings = expand(CATALOGUE["icapsnet-tsf"], "quick", {"training": {"draws": [5, 500]}})[1]
+    draws = {(training.stream_name, training.stream().recipe.draws) for training in trainings}
+    assert draws == {("spatial", 5), ("spatial", 500), ("temporal", 15), ("temporal", 512)}
 
 
 def test_a_bidirectional_layer_has_read_everything_in_each_direction():
@@ -110,7 +140,7 @@ def test_the_spectrum_against_numpy():
 
 
 def test_the_graph_models_loss_adds_the_branches_disagreement_as_training_goes_on():
-    blueprint = tiny("sae-glstm-capsule", consistency=1000)[1][0].stream().blueprint
+    blueprint = tiny("sae-glstm-capsule", trunk="", size=32, consistency=1000)[1][0].stream().blueprint
     head, pictures, fake = blueprint.build(False).head, torch.rand(4, 3, 32, 32), torch.tensor([0, 1, 0, 1])
     codes = head.autoencoder(pictures)
     local, overall = head.branches(codes)

@@ -14,7 +14,7 @@ from reelgate.demo.footage import PAIRS, draw
 CAVEAT = "This model knows only drawn faces. It says nothing about real footage: for that, retrain on your own."
 DATASET = "drawn"
 SETTINGS = ["detectors=icapsnet-tsf", "preset=quick", "operating_point.false_positive_rate="]
-SETTINGS += ["size=96", "flow_size=64", "samples=4", "training.epochs=4", "training.draws=6"]
+SETTINGS += ["size=96", "flow_size=64", "flow_repeats=1", "samples=4", "training.epochs=4", "training.draws=6"]
 
 
 def run_demo(workspace: Workspace) -> Run:
