@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from reelgate.components.common.compute import batch_size, best_device, mixed_precision
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.files import atomic, read_json, remove
+from reelgate.components.common.parallel import cores
 from reelgate.components.detectors.base import Stream
 from reelgate.components.inference.fusion import face_means
 from reelgate.components.training.batches import Batches, Features
@@ -111,6 +112,7 @@ class Worker:
 
     def __init__(self, job: Job, device: torch.device | None = None) -> None:
         self.job, self.device = job, device or best_device()
+        torch.set_num_threads(min(torch.get_num_threads(), cores()))  # PyTorch counts the host's, even in a container
         self.batches = Batches(job.source, left_to_loaders(job.stream, self.device), job.seed)
         self.load = Loader(self.batches, self.device, torch.get_num_threads())
         self.network = job.stream.blueprint.build(pretrained=not job.features, seed=job.seed)

@@ -10,14 +10,14 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from reelgate.components.cluster.settings import SweepSettings
-from reelgate.components.common.compute import CPU, best_device
+from reelgate.components.common.compute import CPU, best_device, one_thread
 from reelgate.components.common.errors import ReelgateError
 from reelgate.components.common.workspace import CARD
 from reelgate.components.inference.bundle import Bundle
 from reelgate.components.inference.predictor import Predictor
 from reelgate.components.training.batches import Batches, Step
 from reelgate.components.training.features import with_features
-from reelgate.components.training.jobs import LEARNED
+from reelgate.components.training.jobs import LEARNED, Worker
 from reelgate.components.training.loader import LEAST_CORES, Loader
 from reelgate.components.training.loop import train
 from reelgate.components.training.sampler import Sampler
@@ -94,6 +94,14 @@ def test_loader_processes_make_the_batches_that_the_training_would_make_itself(s
     here, there = (Loader(Batches(job.source, job.stream, 0), CPU, cores) for cores in (1, LEAST_CORES))
     for part in (steps, steps[1:]):
         assert torch.equal(torch.stack(list(here(part))), torch.stack(list(there(part))))
+
+
+def test_a_network_keeps_to_the_cores_that_are_granted(trained, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    with one_thread():  # which puts the number back
+        torch.set_num_threads(2)
+        Worker(next(iter(trained[0].values())))
+        assert torch.get_num_threads() == 1
 
 
 def test_a_bundle_from_a_later_release_is_refused(trained, tmp_path):
