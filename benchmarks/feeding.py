@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE
 from unittest.mock import patch
 
 import numpy as np
@@ -17,7 +18,7 @@ import torch
 from safetensors.torch import load_file
 
 from benchmarks.common import Figures, Setting, timed, workers
-from reelgate.components.common.compute import CPU, one_thread
+from reelgate.components.common.compute import CPU
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.layers import transformer
 from reelgate.components.training import jobs, loader, loop
@@ -28,8 +29,9 @@ from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs
 from tests.support.unversioned import load
 
+Epochs = Generator[tuple[float, float], None, None]  # the seconds of each, and the CPU seconds in all processes
 RECIPES = ("vit-lora", "self-blend")  # the first is the default detector's
-STEPS, BATCH, ROUNDS = 16, 32, 3
+STEPS, BATCH, ROUNDS = 8, 32, 11
 # The same work by the first release, which read raw arrays.
 RELEASED = """
 import json, pathlib, sys, time, numpy as np, torch
@@ -40,16 +42,15 @@ from reelgate.components.training.grid import expand
 from reelgate.components.training.sampler import Sampler
 
 torch.set_num_threads(1)
-folder, (detector, settings, rows, rounds) = pathlib.Path(sys.argv[1]), json.loads(sys.argv[2])
+folder, (detector, settings, rows) = pathlib.Path(sys.argv[1]), json.loads(sys.argv[2])
 stream = expand(CATALOGUE[detector], "paper", settings)[1][0].stream()
 train = [Example(*row[:5], *map(np.array, row[5:])) for row in rows]
-sampler, seconds = Sampler(Examples(folder, train, [], twins=stream.recipe.twins), stream), []
-for _ in range(rounds + 1):
+sampler = Sampler(Examples(folder, train, [], twins=stream.recipe.twins), stream)
+for _ in sys.stdin:
     random, started = np.random.default_rng(0), time.process_time()
     for couples in sampler.epoch(random):
         load_batch(couples, folder, stream, random)
-    seconds.append(time.process_time() - started)
-print(min(seconds))
+    print(time.process_time() - started, flush=True)
 """
 
 
@@ -61,16 +62,22 @@ def pairs(setting: Setting) -> Figures:
     for detector in RECIPES:
         own = settings | ({"trunk": "resnet18.a1_in1k"} if detector == "self-blend" else {})
         job = _job(setting, detector, "paper", own)
-        one, two = (min(_epochs(job, processes)) for processes in (0, 2))
+        racers = [_epochs(job, 0), _epochs(job, 2)]
+        if setting.before:
+            racers.append(_released(job, [detector, own], setting.scratch / detector, setting.before))
+        # They take turns, since a shared machine's speed drifts. The first round warms up.
+        rounds = np.array([[next(racer) for racer in racers] for _ in range(ROUNDS + 1)][1:])
+        for racer in racers:
+            racer.close()
+        clock, cpu = rounds.T
         figures[detector] = found = {
-            "per_core_second": size / one[1],
-            "two_against_one": one[0] / two[0],
+            "per_core_second": size / np.median(cpu[0]),
+            "two_against_one": np.median(clock[0] / clock[1]),
             # What two idle cores allow. The figure above falls when the machine has other work.
-            "two_against_one_by_cpu_time": 2 * one[1] / two[1],
+            "two_against_one_by_cpu_time": 2 * np.median(cpu[0] / cpu[1]),
         }
         if setting.before:
-            before = size / _released(job, [detector, own], setting.scratch / detector, setting.before)
-            found |= {"before": before, "speed": found["per_core_second"] / before}
+            found |= {"before": size / np.median(cpu[2]), "speed": np.median(cpu[2] / cpu[0])}
     return figures
 
 
@@ -81,30 +88,30 @@ def _job(setting: Setting, detector: str, preset: str, settings: dict) -> Job:
     return job
 
 
-def _epochs(job: Job, processes: int) -> Iterator[tuple[float, float]]:
-    """The seconds, and the CPU seconds in all processes, of each epoch after the first."""
-
+def _epochs(job: Job, processes: int) -> Epochs:
     def cpu() -> float:
         return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(True))
 
-    with patch.object(loader, "LEAST_CORES", 2), one_thread():
+    with patch.object(loader, "LEAST_CORES", 2):
         feed = loader.Loader(Batches(job.source, job.stream, 0), CPU, processes)
-        for number in range(ROUNDS + 1):
-            epoch, before = Sampler(job.examples, job.stream).epoch(np.random.default_rng(0)), cpu()
-            steps = (Step(step, list(enumerate(drawn))) for step, drawn in enumerate(epoch))
-            seconds = timed(lambda steps=steps: sum(map(len, feed(steps))))[0]
-            if number:
-                yield seconds, cpu() - before
+    while True:
+        epoch, before = Sampler(job.examples, job.stream).epoch(np.random.default_rng(0)), cpu()
+        steps = (Step(step, list(enumerate(drawn))) for step, drawn in enumerate(epoch))
+        yield timed(lambda steps=steps: sum(map(len, feed(steps))))[0], cpu() - before
 
 
-def _released(job: Job, detector: list, folder: Path, checkout: Path) -> float:
+def _released(job: Job, detector: list, folder: Path, checkout: Path) -> Epochs:
     folder.mkdir()
     rows = []
     for e in job.examples.train:
         np.save(folder / e.id, job.examples.crops.read(e.id))
         rows.append([e.id, e.fake, e.dataset, e.group, e.footage, *(a.tolist() for a in (e.units, e.faces, e.times))])
-    command = [sys.executable, "-c", RELEASED, folder, json.dumps([*detector, rows, ROUNDS])]
-    return float(subprocess.check_output(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(checkout / "src")}))
+    command = [sys.executable, "-c", RELEASED, folder, json.dumps([*detector, rows])]
+    variables = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, cwd=folder, env=variables) as process:
+        while True:
+            print(file=process.stdin, flush=True)
+            yield (seconds := float(process.stdout.readline())), seconds
 
 
 def ddp(setting: Setting) -> Figures:

@@ -56,7 +56,7 @@ def transcoded(pictures: Sequence[np.ndarray], quantiser: int) -> list[np.ndarra
     assert isinstance(encoder, av.VideoCodecContext)
     assert isinstance(decoder, av.VideoCodecContext)
     encoder.height, encoder.width = pictures[0].shape[:2]
-    encoder.options = {"qp": str(quantiser), "preset": "veryfast", "x264-params": "keyint=1:cabac=0"}
+    encoder.options = {"qp": str(quantiser), "preset": "veryfast", "x264-params": "keyint=1"}
     encoder.pix_fmt, encoder.time_base, encoder.thread_count, decoder.thread_count = "yuv420p", Fraction(1, 25), 1, 1
     frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24") for picture in pictures]
     packets = [packet for frame in [*frames, None] for packet in encoder.encode(frame)]
