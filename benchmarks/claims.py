@@ -48,7 +48,7 @@ def still_claims(setting: Setting) -> Figures:
 def stream_claims(setting: Setting) -> Figures:
     """The claims about the flagship's two streams, with its quick preset. One training of each serves every λ."""
     arms = [Arm(f"{weight:g}", "icapsnet-tsf", {"fusion_weight": weight}) for weight in WEIGHTS]
-    return _on_videos(setting, arms, Choices(), ON_STREAMS)
+    return _on_videos(setting, arms, Choices(Options(seeds=2)), ON_STREAMS)
 
 
 def frame_claims(setting: Setting, studies: Sequence[str] = tuple(ARMS)) -> Figures:
