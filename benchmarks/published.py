@@ -14,16 +14,16 @@ from reelgate.components.studies.findings import pool
 DETECTORS = ("conv-lstm", "sae-glstm-capsule", "resnext-lstm", "capsule-lstm", "icapsnet-tsf", "capsule")
 HOLDOUTS = ("celeb-df", "uadfv")
 
-# Changes to the paper presets, so that each trains in a minute or two on one core.
+# Changes to the paper presets, so that each trains in a few minutes on one core.
 BRIEF = {"epochs": 3, "draws": 80, "batch": 32, "keep": "last"}
 CAPSULES = {"capsule_width": 16, "routing_iterations": 3}
 GRAPH = {"grid": 8, "code": 64, "hidden": 16}
 SPATIAL = SMALL | CAPSULES | {"routing": "idra", "interval": 5, "samples": 16, "margin": 0.8}
-FASTER = {"training": BRIEF | {"rate": 3e-3}}
+LONGER = BRIEF | {"draws": 240}  # for the networks that start from random weights
 BY_FRAME = [
-    Arm("conv-lstm without the LSTM", "conv-lstm", {"lstm": False, "training": BRIEF | {"rate": 3e-4}}, split="frame"),
-    Arm("sae-glstm-capsule", "sae-glstm-capsule", GRAPH | FASTER, split="frame"),
-    Arm("icapsnet-tsf, spatial stream", "capsule", SPATIAL | FASTER, split="frame"),
+    Arm("conv-lstm without the LSTM", "conv-lstm", {"lstm": False, "training": LONGER | {"rate": 3e-4}}, split="frame"),
+    Arm("sae-glstm-capsule", "sae-glstm-capsule", GRAPH | {"training": LONGER | {"rate": 3e-3}}, split="frame"),
+    Arm("icapsnet-tsf, spatial stream", "capsule", SPATIAL | {"training": BRIEF | {"rate": 3e-3}}, split="frame"),
 ]
 ON_STILLS = {"size": 96, "margin": 1.0, "interval": 10, "samples": 1, "training": STILLS_TRAINING}
 BY_GROUP = [
