@@ -49,7 +49,7 @@ def score(
     usable = [video for video in offered if not video.problem and video.aside != DISPUTED]
     model = registry.read()["models"][version]
     cache = scorer_of(registry.checked(version), ClipCache(registry.workspace, settings.sweep))
-    if isinstance(cache, ScoreCache) and cache.card["format"] == 1:  # which does not say
+    if isinstance(cache, ScoreCache) and cache.methods is None and not is_imported(model):  # format 1 does not say
         seen = set(cache.card["seen"])
         cache.methods = methods_in([video for video in every_video(store) if video.id in seen])
     if not (videos := unseen(usable, cache.card["seen"], store.fingerprints)):

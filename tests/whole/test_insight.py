@@ -99,7 +99,7 @@ def test_robustness(copy, tmp_path):
     assert (clean["kind"], clean["auc"], clean["videos"]) == ("none", result["auc"], 6)
     assert [row["kind"] for row in damaged[::3]] == ["h264", "downscale", "blur", "noise"]
     assert damaged[5]["abstained"] == 6  # at a quarter of the size, the face finder has nothing to find
-    assert all(part in Path(result["report"]).read_text() for part in ("Robustness", "Method not named"))
+    assert all(part in Path(result["report"]).read_text() for part in ("Robustness", "Not known whether seen"))
 
 
 def test_the_methods_that_a_model_of_format_1_saw_are_found_in_the_data_versions(copy):
