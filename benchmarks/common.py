@@ -88,13 +88,13 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> tuple[float, float, 
     return seconds, int(status["VmHWM"].split()[0]) / 1024, result
 
 
-def cpu_seconds(command: Sequence[str | Path], check: bool = True, **options: Any) -> float:
+def cpu_seconds(command: Sequence[str | Path], **options: Any) -> float:
     """Of a command and all its descendants, also those that it does not wait for."""
     import psutil  # a bare GPU machine may lack it
 
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     before, others = os.times(), set(psutil.Process().children())
-    subprocess.run(command, check=check, capture_output=True, **options)
+    subprocess.run(command, check=True, capture_output=True, **options)
     for orphan in set(psutil.Process().children()) - others:
         with suppress(psutil.TimeoutExpired):
             orphan.wait(10)

@@ -32,7 +32,6 @@ models
 history
 gate latest
 evaluate --on first
-compare latest production
 predict {clip}
 explain {clip}
 audit latest --output {root}-audit
@@ -61,7 +60,8 @@ def _commands(root: Path, footage: Path, clip: Path, **variables: str) -> Figure
     for line in COMMANDS.strip().splitlines():
         words = [word.format(root=root, footage=footage, clip=clip) for word in split(line)]
         name = " ".join(words[: 2 if words[0] == "data" else 1])
-        seconds = cpu_seconds([*REELGATE, "-C", root, *words], env=os.environ | variables, check=name != "gate")
+        seconds = cpu_seconds([*REELGATE, "-C", root, *words], env=os.environ | variables)
+        print(f"{root.name}: {name}: {seconds:.1f}", file=sys.stderr)
         figures[f"{name} again" if name in figures else name] = seconds
         if name == "init":
             (root / "params.yaml").write_text(PARAMS)

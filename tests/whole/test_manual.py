@@ -35,6 +35,7 @@ assert "torch" not in __import__("sys").modules
 """
     Path("script.py").write_text("\n".join([*(text for _, _, text in blocks("python-api.md")), checks]))
     variables = os.environ | {"PREFECT_HOME": str(tmp_path / "ws/.reelgate/prefect")}
+    variables["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "180"  # 20 are too few on a busy machine
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, env=variables)
     assert done.returncode == 0, done.stderr
     assert "clips/missing.mp4: " in done.stdout
