@@ -114,7 +114,7 @@ def _tiny(epochs=4, draws=16, batch=16, **settings):
 # Each detector, small enough to train in a few seconds.
 SMALL_VIT = {"trunk": "vit_small_patch14_dinov2.lvd142m", "size": 56}
 CAPSULES = {"capsule_width": 8, "routing_iterations": 3, "training": {"pairs": False, "keep": "best"}}
-FLOW = {"temporal_interval": 2, "flow_size": 48, "flow_repeats": 1}
+TEMPORAL = {"temporal_interval": 2, "flow_size": 48, "flow_repeats": 1}
 RESNET = "resnet18.a1_in1k"
 PLAIN = {"blobs": 0, "blend": 0, "reconstructions": 0}
 LORA = SMALL_VIT | {"rank": 4, "training": PLAIN | {"rate": 3e-4, "augment": {"wear": 0}}}
@@ -122,7 +122,7 @@ TINY = {
     "lora-tsf": _tiny(2, 8, 8, **LORA, flow_size=48, flow_samples=4, capsule_width=8, flow_training={"epochs": 4}),
     "vit-lora": _tiny(2, 8, 8, **LORA),
     "vit-probe": _tiny(**SMALL_VIT, training=PLAIN | {"folds": 2}),
-    "icapsnet-tsf": _tiny(**CAPSULES, **FLOW, spatial_interval=5, fusion_weight=0.8),
+    "icapsnet-tsf": _tiny(**CAPSULES, **TEMPORAL, spatial_interval=5, fusion_weight=0.8),
     "capsule-lstm": _tiny(draws=4, batch=8, capsule_width=8, hidden=16, trunk=RESNET, align=False),
     "conv-lstm": _tiny(draws=4, batch=4, size=48, samples=2, burst=2),
     "resnext-lstm": _tiny(draws=8, batch=8, burst=2, hidden=32, trunk=RESNET),
