@@ -66,7 +66,8 @@ def _registry(root: Path) -> Registry:
             bundle.save(folder := registry.folder(version))
             write_probe(folder, Predictor(bundle))
             files = {file.name: file_hash(file) for file in folder.iterdir()}
-            state["models"][version] = {"bundle": version, "files": files, "gate": None, "withdrawn": False}
+            entry = {"detector": bundle.detector, "bundle": version, "files": files}
+            state["models"][version] = entry | {"gate": None, "withdrawn": False}
         state["production"] = "v1"
     return registry
 
