@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -12,16 +11,11 @@ import numpy as np
 
 from reelgate.components.common.strict import merged
 from reelgate.components.data.add_dataset import add_dataset
-from reelgate.components.data.clip_cache import ClipCache
 from reelgate.components.data.layouts.listing import Request
 from reelgate.components.data.manifest import Video
 from reelgate.components.detectors.catalogue import CATALOGUE
 from reelgate.components.evaluation.scores import Score
-from reelgate.components.training import selection
-from reelgate.components.training.features import with_features
 from reelgate.components.training.grid import expand
-from reelgate.components.training.loop import train
-from reelgate.components.training.sweep import make_jobs
 from reelgate.components.video.decode import open_source
 from reelgate.components.video.drawing import Person, Scene, write_video
 from reelgate.components.video.inputs import Input
@@ -145,17 +139,6 @@ def tiny(name, **changes):
 
 def tiny_grid(**changes):
     return tiny("icapsnet-tsf", **changes)
-
-
-def fit(workspace, videos, grid, results, features=True):
-    """A sweep without Ray: its jobs, the best point's validation figures, and that point's model."""
-    points, trainings = grid
-    jobs = {key: replace(job, folder=results / key) for key, job in make_jobs(workspace, videos, trainings, 0).items()}
-    for job in with_features(jobs, workspace.cache, 2**30 * features).values():
-        train(job)
-    statuses = {training.key: "trained" if training.key in jobs else "no data" for training in trainings}
-    point, figures = selection.rank(points, statuses, videos, results)[0]
-    return jobs, figures, selection.build(point, trainings, videos, results, ClipCache(workspace))[0]
 
 
 def remux(source, target):

@@ -18,7 +18,8 @@ from reelgate.components.training import features, loop
 from reelgate.components.training.grid import expand
 from reelgate.components.training.jobs import OUT_OF_FOLD, load_means
 from reelgate.components.training.sweep import make_jobs
-from tests.helpers import SMALL_VIT, fit, tiny
+from reelgate.testing import fit
+from tests.helpers import SMALL_VIT, tiny
 
 
 def small_vit():

@@ -22,7 +22,8 @@ from reelgate.components.training.loader import LEAST_CORES, Loader
 from reelgate.components.training.loop import train
 from reelgate.components.training.sampler import Sampler
 from reelgate.components.training.sweep import make_jobs, run_sweep
-from tests.helpers import all_frames, fit, tiny, tiny_grid
+from reelgate.testing import fit
+from tests.helpers import all_frames, tiny, tiny_grid
 from tests.support.unversioned import load
 
 
